@@ -1,0 +1,46 @@
+"""Faults in what the user gave us, each with its place and its mend."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing to mend. ``message`` gives the cause and then the mend; ``line`` counts from 1."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+    key: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(part for part in (place, self.key, self.message) if part)
+
+
+class InputError(Exception):
+    """Bad usage, study or data: everything that was found wrong."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
+
+
+def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:
+    """The mend for an unknown name, as a sentence: its near miss, or else what there is."""
+    options = list(dict.fromkeys(known))
+    folded = {option.casefold(): option for option in options}
+    if close := difflib.get_close_matches(name[:100].casefold(), folded, n=1):
+        return f"Did you mean '{folded[close[0]]}'?"
+    if not options:
+        return f"There are no {noun}."
+    return f"The {noun} are: {', '.join(options[:24])}{', ...' if len(options) > 24 else ''}."
+
+
+def clip(text: str, width: int = 60) -> str:
+    """The user's text, short enough to quote in a message."""
+    return text if len(text) <= width else text[: width - 3] + "..."
