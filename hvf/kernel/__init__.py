@@ -1,0 +1,9 @@
+"""Equations to vectorised machine code: Runge-Kutta steps with one parameter set per lane."""
+
+from hvf.kernel.drives import Drive
+from hvf.kernel.interpreter import interpret
+from hvf.kernel.interpreter import interpret as integrate
+from hvf.kernel.system import Input, State, System
+from hvf.kernel.timeline import Timeline
+
+__all__ = ["Drive", "Input", "State", "System", "Timeline", "integrate", "interpret"]

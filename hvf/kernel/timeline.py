@@ -1,0 +1,105 @@
+"""Where the steps of a simulation fall, and what is read at each node."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.kernel.drives import COLUMNS, Drive, pieces
+
+PLAN = ("size", "nodes", "counts", "table", "rows", "spans", "due", "samples", "bounds", "tolerance")
+"""The 64-bit words that compiled code gets: the number of nodes, then the address of each array of a `Timeline`."""
+
+
+class Timeline:
+    """One drive per input of a system, and one increasing array of sample times per output.
+
+    ``stepped`` says that the system has states. Without them only the output times are visited.
+
+    Attributes:
+        nodes: The times visited. No input has a sample between two of them.
+        tolerance: Times that differ by no more than this are the same time.
+        table: The `pieces` of all drives, one after another.
+        rows: ``[nodes, drives]``, the piece that holds each node and the interval after it.
+        spans: ``[drives, 4]``: the first row, the number of samples, the first time and the mean spacing.
+        samples: ``[all output samples, 2]`` in the order of time: which output, and which of its samples.
+        due: ``samples[due[i]:due[i + 1]]`` fall on node i.
+        bounds: Running total of the outputs' lengths, from 0.
+    """
+
+    def __init__(self, drives: Sequence[Drive], times: Sequence[Array], start: float, stepped: bool) -> None:
+        outputs = [np.asarray(time, dtype=float) for time in times]
+        inputs = [np.asarray(drive.time, dtype=float) for drive in drives]
+        wanted = np.concatenate([np.empty(0), *outputs])
+        end = wanted.max(initial=start)
+        spacings = [np.diff(time) for time in inputs + outputs if len(time) > 1]
+        finest = min((spacing.min() for spacing in spacings), default=0.0)
+        self.tolerance = float(max(1e-6 * finest, 4 * np.spacing(max(abs(start), abs(end)))))
+        self.stepped = stepped
+
+        visited = [wanted]
+        if stepped or not len(wanted):
+            visited += [np.array([start], dtype=float), *(time[(time > start) & (time < end)] for time in inputs)]
+        merged = np.sort(np.concatenate(visited), kind="stable")
+        self.nodes = merged[np.diff(merged, append=np.inf) > self.tolerance]
+        medians = [float(np.median(spacing)) for spacing in spacings]
+        self.coarsest = min([*medians, _typical_gap(self.nodes)])
+
+        self._index_inputs(drives, inputs)
+        self._index_outputs([len(time) for time in outputs], np.searchsorted(self.nodes, wanted))
+        self._plans: dict[int, tuple[int, object]] = {}
+
+    def _index_inputs(self, drives: Sequence[Drive], times: list[Array]) -> None:
+        self.table = np.concatenate([np.empty((0, COLUMNS)), *map(pieces, drives)])
+        self.rows = np.empty((len(self.nodes), len(drives)), dtype=np.int32)
+        self.spans = np.empty((len(drives), 4))
+        first = 0
+        for column, time in enumerate(times):
+            self.rows[:, column] = first + np.searchsorted(time, self.nodes + self.tolerance, side="right")
+            spacing = (time[-1] - time[0]) / (len(time) - 1) if len(time) > 1 else 1.0
+            self.spans[column] = first, len(time), time[0], spacing
+            first += len(time) + 1
+
+    def _index_outputs(self, lengths: list[int], nodes: Array) -> None:
+        self.bounds = np.cumsum([0, *lengths], dtype=np.int64)
+        order = np.argsort(nodes, kind="stable")
+        output = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[order]
+        self.samples = np.stack([output, order - self.bounds[output]], axis=1, dtype=np.int32)
+        self.due = np.searchsorted(nodes[order], np.arange(len(self.nodes) + 1)).astype(np.int64)
+
+    def counts(self, level: int) -> Array:
+        """How many equal steps follow each node: the fewest that are no longer than ``coarsest / 2**level``."""
+        counts = np.zeros(len(self.nodes), dtype=np.int64)
+        if self.stepped:
+            ratios = np.diff(self.nodes) / self.coarsest
+            rounding = self.tolerance / self.coarsest * np.maximum(ratios, 1)
+            counts[:-1] = np.maximum(np.ceil((ratios - rounding) * 2.0**level), 1)
+        return counts
+
+    def steps(self, level: int) -> int:
+        """Runge-Kutta steps in one simulation."""
+        return int(self.counts(level).sum())
+
+    def plan(self, level: int) -> int:
+        """The address of this level's `PLAN`, which stays valid as long as the timeline lives."""
+        if level not in self._plans:
+            arrays = vars(self) | {"counts": self.counts(level), "tolerance": np.array([self.tolerance])}
+            words = np.array([len(self.nodes), *(arrays[name].ctypes.data for name in PLAN[1:])], dtype=np.uint64)
+            # Of two threads that race here the first must win, as it may be running on its plan already.
+            self._plans.setdefault(level, (words.ctypes.data, (words, arrays["counts"], arrays["tolerance"])))
+        return self._plans[level][0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}}
+
+
+def _typical_gap(nodes: Array) -> float:
+    """Half the time is spent in gaps at least this long.
+
+    Interleaved signals make gaps shorter than any signal's spacing. A longer coarsest step would leave most of them
+    whole at the next level, and two equal results would pass for convergence.
+    """
+    gaps = np.sort(np.diff(nodes))
+    elapsed = np.cumsum(gaps)
+    return float(gaps[np.searchsorted(elapsed, elapsed[-1] / 2)]) if len(gaps) else 1.0
