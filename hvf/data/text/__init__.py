@@ -1,0 +1,1 @@
+"""Delimited text as loggers, solvers and spreadsheets save it."""

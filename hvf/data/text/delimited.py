@@ -1,0 +1,103 @@
+"""A file of delimited text, from its lines to its signals."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hvf.data.files import Unreadable, lines_of
+from hvf.data.source import Group, Signal, split_unit
+from hvf.data.text.cells import (
+    UNSPLIT,
+    VALUES,
+    Kind,
+    cells_of,
+    is_comment,
+    join_quoted,
+    kind_of,
+    sample_of,
+    separator_of,
+)
+from hvf.data.text.header import NO_HEADER, stated_step
+from hvf.data.text.layout import NOT_DATA, Layout, layout_of, pattern_of
+from hvf.data.text.table import Table, table_of
+from hvf.errors import clip
+
+
+def groups(path: Path) -> list[Group]:
+    lines = lines_of(path)
+    join_quoted(lines)
+    stated = re.fullmatch(r'"?sep=([,;|\t])"?[,;]*', lines[0], re.IGNORECASE)
+    if stated:
+        lines[0] = "#"
+    return [Group("", signals_of(lines, stated[1] if stated else None))]
+
+
+def signals_of(lines: list[str], separator: str | None) -> list[Signal]:
+    sample = sample_of(lines)
+    layout = layout_of(lines, pattern_of(sample, separator or separator_of(sample)))
+    if separator is None and layout.pattern.separator == "," and _has_decimal_commas(lines, layout):
+        layout = layout_of(lines, pattern_of(sample, UNSPLIT))
+    if layout.header is NO_HEADER:
+        _check_names_fit(lines, layout)
+    table = replace(table_of(lines, layout), dt=stated_step(lines[: layout.start]))
+    if layout.header is NO_HEADER:
+        _check_first_row(table)
+    return [Signal(c.name, partial(table.load, i), c.kind in VALUES) for i, c in enumerate(table.columns)]
+
+
+def _line_above(lines: list[str], start: int) -> int | None:
+    return next((index for index in range(start - 1, -1, -1) if lines[index].strip()), None)
+
+
+def _has_decimal_commas(lines: list[str], layout: Layout) -> bool:
+    """Whether rows like 3,25 are one column and not two. Only a header or a leading zero can tell."""
+    rows = [line.strip() for line in lines[layout.start : layout.end][:5000] if line.strip() and not is_comment(line)]
+    shape = re.compile(r"[-+−]?(?:\d{1,3}(?:\.\d{3})+(?=,)|\d+)(?:,\d+)?(?:[eE][-+]?\d+)?")
+    odd = [row for row in rows if not shape.fullmatch(row)]
+    if any("," in row and kind_of(row) is not Kind.SPOILT for row in odd) or 2 * len(odd) >= len(rows):
+        return False
+    if any(re.search(r",\s*[-+]|\.\d*,|,\d*\.", row) for row in odd):
+        return False
+    padded = any(re.search(r",0\d|^-0,", row) for row in rows)
+    if sum(map(bool, layout.header.names)) > 1:
+        if not padded or "." in rows[0]:
+            return False
+    elif "." in rows[0] and not padded:
+        return False
+    elif padded:
+        return True
+    elif (above := _line_above(lines, layout.start)) is not None and not is_comment(lines[above]):
+        if len(split_unit(lines[above].strip())[0].split()) == 1:
+            return True
+    cause = f"'{clip(rows[0])}' is ambiguous: it may be two columns, or one number with a decimal comma."
+    mend = "Add a first line that reads sep=, for two columns, or sep=; for one."
+    raise Unreadable(f"{cause} {mend}", layout.start + 1)
+
+
+def _check_names_fit(lines: list[str], layout: Layout) -> None:
+    """Fewer names than columns is how commas inside numbers show, and row labels that have no name."""
+    above = layout.start - 1
+    if above < 0 or is_comment(lines[above]) or layout.pattern.separator not in ",;\t":
+        return
+    names = cells_of(lines[above], layout.pattern.separator)
+    words = all(kind_of(name) is Kind.TEXT and not name.endswith(":") for name in names)
+    if words and 1 < len(names) < layout.pattern.width and not re.search(r"\w, \w+ \w|\w \w+, ", lines[above]):
+        cause = f"This line has {len(names)} names, and the rows below have {layout.pattern.width} cells."
+        mend = "Name every column, and look for commas inside numbers. If the line is a title, start it with #."
+        raise Unreadable(f"{cause} {mend}", above + 1)
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuse a first row that counts the rows or numbers the columns, where nothing names them."""
+    lines = table.columns[0].lines
+    if len(lines) < 4:
+        return
+    heads = [[cell.strip() for cell in cells.text[:2000].split("\n")[:4]] for cells in table.columns]
+    whole = [head[0] if head[0].isdigit() and not any(map(str.isdigit, head[1:])) else "" for head in heads]
+    first = [head[0] for head in heads if head[0]]
+    numbering = first in ([str(number + base) for number in range(len(first))] for base in (0, 1))
+    restarts = re.fullmatch(r"0[.,]0*", "".join(heads[0][1:2]))
+    if str(len(lines) - 1) in whole or (numbering and all(whole[1:]) and (len(first) > 2 or restarts)):
+        cause = "This row looks like a count of the rows or a numbering of the columns, not like data."
+        raise Unreadable(f"{cause} {NOT_DATA} If it is data, put a row of names above it.", lines[0])

@@ -1,0 +1,151 @@
+"""Where the table is among titles, preambles and footers. A line that may or may not be data is refused."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hvf.data.files import MAX_COLUMNS, Unreadable, within
+from hvf.data.text.cells import SPACES, VALUES, Kind, cells_of, is_comment, kind_of
+from hvf.data.text.header import NO_HEADER, Header, header_above, is_ruler, is_units, names_in
+from hvf.errors import clip
+
+MAX_PREAMBLE = 10_000
+NOT_DATA = "If it is not data, start it with # or delete it."
+
+_SUMMARY = r"(?:grand |sub)?totals?|sum|mean|average|avg|median|max(?:imum)?|min(?:imum)?|std(?:ev)?|rms|peak|count"
+_SETTING = r"samples?|sampling|rate|freq\w*|fs|dt|step|interval|npts|points|rows|channels?|gain|scale|date|run|test"
+_KEY = re.compile(rf".*[:=]|.*\b(?:{_SUMMARY}|{_SETTING})\b.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What a usual row looks like: the kind of each cell, with missing cells taken for numbers."""
+
+    separator: str
+    kinds: tuple[Kind, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.kinds)
+
+    def tally(self, line: str) -> tuple[int, int]:
+        """How many of the cells that should be values are values, and how many are words."""
+        if is_comment(line) or is_ruler(line):
+            return 0, 0
+        cells = cells_of(line, self.separator)
+        pairs = [(kind_of(cell), usual) for cell, usual in zip(cells, self.kinds, strict=False) if usual in VALUES]
+        values = sum(kind in (usual, Kind.SPOILT) for kind, usual in pairs)
+        words = sum(kind not in (usual, Kind.SPOILT, Kind.MISSING) for kind, usual in pairs)
+        return values, words
+
+    def is_data(self, line: str) -> bool:
+        """Values and no words, or nothing but marks such as NaN."""
+        values, words = self.tally(line)
+        if words or is_comment(line) or is_ruler(line):
+            return False
+        cells = cells_of(line, self.separator)
+        if self.separator == SPACES and len(cells) > self.width and kind_of(cells[self.width]) is Kind.TEXT:
+            return values == self.width and is_comment(cells[self.width])
+        marks = [cell for cell, usual in zip(cells, self.kinds, strict=False) if cell and usual in VALUES]
+        return bool(values or marks) or line.strip() == '""'
+
+    def is_names(self, line: str) -> bool:
+        names = [name for name in names_in(line, self.separator, self.width) if name]
+        return len(set(names)) >= max(self.width - 1, 2) and all(kind_of(name) is Kind.TEXT for name in names)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data are ``lines[start:end]``."""
+
+    pattern: Pattern
+    header: Header
+    start: int
+    end: int
+
+
+def pattern_of(sample: Sequence[str], separator: str) -> Pattern:
+    scores: dict[tuple[Kind, ...], float] = Counter()
+    for weight, line in enumerate(sample, 1):
+        cells = cells_of(line, separator)
+        within(len(cells), MAX_COLUMNS, "columns")
+        kinds = [kind_of(cell) for cell in cells]
+        values = sum(kind in VALUES for kind in kinds)
+        while kinds and not cells[len(kinds) - 1]:
+            kinds.pop()
+        if values:
+            usual = tuple(kind if kind in (Kind.CLOCK, Kind.TEXT) else Kind.NUMBER for kind in kinds)
+            scores[usual] += weight * values**2 / (values + kinds.count(Kind.TEXT))
+    if not scores:
+        raise Unreadable(
+            "There is no table of numbers in the file. Give each number a cell of its own, without a unit."
+        )
+    return Pattern(separator, max(scores, key=scores.__getitem__))
+
+
+def layout_of(lines: Sequence[str], pattern: Pattern) -> Layout:
+    start = _first_data(lines, pattern)
+    while (above := _filled(lines, range(start - 1, -1, -1))) is not None and _is_spoilt_row(lines, above, pattern):
+        start = above
+    return Layout(pattern, header_above(lines, start, pattern.separator, pattern.width), start, _end(lines, pattern))
+
+
+def _filled(lines: Sequence[str], indices: range) -> int | None:
+    return next((i for i in indices if lines[i].strip(" \t,;|") and not is_comment(lines[i])), None)
+
+
+def _first_data(lines: Sequence[str], pattern: Pattern) -> int:
+    """The first row of data. One lone row of numbers above the names is a setting."""
+    first = None
+    for index in range(min(len(lines), MAX_PREAMBLE)):
+        if pattern.is_data(lines[index]):
+            if first is not None:
+                return first
+            first = index
+        elif first is not None and pattern.is_names(lines[index]) and not is_comment(lines[index]):
+            repeated = lines[index] in lines[:first]
+            if not repeated and any(map(pattern.is_data, lines[index + 1 : index + 30])):
+                first = None
+    if first is None:
+        raise Unreadable(f"There is no table of numbers in the first {MAX_PREAMBLE:,} lines. Delete what is above it.")
+    return first
+
+
+def _is_spoilt_row(lines: Sequence[str], index: int, pattern: Pattern) -> bool:
+    """Whether a line just above the data, with both values and words, is its first row."""
+    values, words = pattern.tally(lines[index])
+    cells = cells_of(lines[index], pattern.separator)
+    if not values or is_units(cells) or _KEY.fullmatch(cells[0][:80]):
+        return False
+    if words and (len(cells) < pattern.width or (pattern.separator == SPACES and len(cells) > pattern.width)):
+        return False
+    named = header_above(lines, index, pattern.separator, pattern.width) is not NO_HEADER
+    if kind_of(cells[0]) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
+        if named:
+            return True
+    elif not named and values > 1 and all(cell.isdigit() for cell in cells if kind_of(cell) is Kind.NUMBER):
+        return False  # Columns that are named by node or channel numbers.
+    raise _unclear(lines, index)
+
+
+def _end(lines: Sequence[str], pattern: Pattern) -> int:
+    end = len(lines)
+    while (last := _filled(lines, range(end - 1, -1, -1))) is not None:
+        cells = cells_of(lines[last], pattern.separator)
+        label = next(filter(None, cells), "")[:80]
+        if pattern.is_data(lines[last]):
+            if not re.fullmatch(rf"(?:{_SUMMARY}):?", label, re.IGNORECASE):
+                break
+        elif pattern.tally(lines[last])[0] and not _KEY.fullmatch(label):
+            if kind_of(label) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
+                break
+            if pattern.is_data(lines[last - 1]) and (pattern.separator != SPACES or len(cells) == pattern.width):
+                raise _unclear(lines, last)
+        end = last
+    return 0 if last is None else last + 1
+
+
+def _unclear(lines: Sequence[str], index: int) -> Unreadable:
+    cause = f"'{clip(lines[index].strip())}' has both words and numbers, so it may or may not be a row of data."
+    return Unreadable(f"{cause} {NOT_DATA} If it is, correct it.", index + 1)
