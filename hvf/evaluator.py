@@ -1,0 +1,214 @@
+"""Runs a problem's simulations: in chunks of bounded memory, on the executor, through the journal, and counted."""
+
+import hashlib
+import json
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.execute import Executor
+from hvf.fingerprint import fingerprint
+from hvf.inference.bounds import Criterion
+from hvf.inference.families import squares
+from hvf.inference.target import Slope
+from hvf.journal import Journal
+from hvf.models import Status
+from hvf.problem import Batch, Problem, Scores
+from hvf.queries import Answer, ObjectiveQuery, Query, ScoreQuery
+
+LANES = 16
+CHUNK_NUMBERS = 1 << 18
+"""A chunk's predictions fit a core's cache, unless one set per lane is already more."""
+MEMORY_NUMBERS = 1 << 23
+WORTH_A_THREAD = 100_000
+"""Steps and samples, summed over a batch, under which handing half to another thread costs more than it saves."""
+JOURNAL_BYTES = 1 << 20
+KEPT_FAILURES = 10
+
+
+@dataclass
+class Tally:
+    """``evaluations`` counts the simulations that a result needed, whether they ran now or came from the journal."""
+
+    evaluations: int = 0
+    failures: list[dict[str, object]] = field(default_factory=list)
+    lost: list[list[float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluator:
+    """``on_simulated`` hears of each batch that really ran."""
+
+    problem: Problem
+    executor: Executor
+    journal: Journal | None = None
+    on_simulated: Callable[[int], None] = lambda count: None
+    tally: Tally = field(default_factory=Tally)
+
+    def of(self, problem: Problem) -> "Evaluator":
+        """For a variant of the problem, with the same journal and tally."""
+        return replace(self, problem=problem)
+
+    def scores(self, z: Array, level: int, criterion: Criterion | None = None) -> tuple[Scores, Answer]:
+        criterion = replace(criterion, alpha=0.0) if criterion and criterion.kind == "residuals" else None
+        answer = self.ask(ScoreQuery(level, criterion), z)
+        density, jacobian = np.hsplit(answer.rows[:, :-1], 2)
+        return Scores(density, jacobian, answer.rows[:, -1]), answer
+
+    def batch(self, z: Array, level: int) -> Batch:
+        """Whole predictions, for a few models."""
+        return self.unpack(z, self.ask(Query(level), z))
+
+    def unpack(self, z: Array, answer: Answer) -> Batch:
+        predicted = np.hsplit(answer.rows, np.cumsum([len(channel) for channel in self.problem.channels])[:-1])
+        return Batch(self.problem.values(z), predicted, answer.status, answer.level, answer.complaints)
+
+    def objective(self, level: int, weights: Array | None = None, criterion: Criterion | None = None) -> "Objective":
+        tempered = None if weights is None or np.all(weights == 1) else tuple(weights.tolist())
+        return Objective(self, ObjectiveQuery(level, tempered, criterion))
+
+    def ask(self, query: Query, z: Array, remember: bool = True) -> Answer:
+        self.tally.evaluations += len(z)
+        if self.problem.costly:
+            answer = self._one_by_one(query, z)
+        else:
+            size = max(LANES, min(MEMORY_NUMBERS // self.problem.width, 8192) // LANES * LANES)
+            answer = _joined([self._together(query, z[k : k + size], remember) for k in range(0, len(z), size)])
+        if answer.complaints:
+            self._note(z, answer)
+        return answer
+
+    def _together(self, query: Query, z: Array, remember: bool) -> Answer:
+        key = self.key(query, z)
+        if (answer := self.recall(key)) is None:
+            self.executor.check()
+            effort = len(z) * (self._steps << query.level) + len(z) * self.problem.width
+            threads = min(self.executor.share, 1 + effort // WORTH_A_THREAD, self._affordable_threads)
+            size = LANES // 2 * -(-len(z) // (threads * LANES // 2))
+            parts = [(query, z[k : k + size]) for k in range(0, len(z), size)]
+            answer = _joined(self.executor.spread(_in_chunks, self.problem, parts))
+            if remember and answer.table.nbytes < JOURNAL_BYTES:
+                self.keep(key, answer)
+            self.on_simulated(len(z))
+        return answer
+
+    def _one_by_one(self, query: Query, z: Array) -> Answer:
+        keys = [self.key(query, row) for row in z]
+        answers = {k: answer for k, key in enumerate(keys) if (answer := self.recall(key)) is not None}
+        missing = [k for k in range(len(z)) if k not in answers]
+        self.executor.check()
+        for done, answer in self.executor.stream(_in_chunks, self.problem, [(query, z[k : k + 1]) for k in missing]):
+            answers[missing[done]] = answer
+            self.keep(keys[missing[done]], answer)
+            self.on_simulated(1)
+            self.executor.check()
+        return _joined([answers[k] for k in range(len(z))])
+
+    def _note(self, z: Array, answer: Answer) -> None:
+        self.tally.lost += z[answer.status == Status.LOST].tolist()
+        for row, message in sorted(answer.complaints.items())[: KEPT_FAILURES - len(self.tally.failures)]:
+            parameters = {name: float(value[0]) for name, value in self.problem.values(z[row : row + 1]).items()}
+            self.tally.failures.append({"parameters": parameters, "message": message})
+
+    @cached_property
+    def _steps(self) -> int:
+        return self.problem.steps(0)
+
+    @cached_property
+    def _affordable_threads(self) -> int:
+        return max(2, 8 * MEMORY_NUMBERS // (self.problem.width * LANES))
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        return fingerprint(self.problem).encode()
+
+    def key(self, query: Query, z: Array) -> bytes:
+        return hashlib.sha256(self._fingerprint + f"{query}{z.shape}".encode() + z.tobytes()).digest()[:16]
+
+    def keep(self, key: bytes, answer: Answer) -> None:
+        """A lost simulation is no answer, and is never kept."""
+        if self.journal is not None and not (answer.status == Status.LOST).any():
+            complaints = json.dumps(answer.complaints).encode() if answer.complaints else b""
+            self.journal.put(key, struct.pack("<QQ", *answer.table.shape) + answer.table.tobytes() + complaints)
+
+    def recall(self, key: bytes) -> Answer | None:
+        if self.journal is None or (payload := self.journal.get(key)) is None:
+            return None
+        count, width = struct.unpack_from("<QQ", payload)
+        table = np.frombuffer(payload, float, count * width, 16).reshape(count, width).copy()
+        complaints = json.loads(bytes(payload[16 + table.nbytes :]) or b"{}")
+        return Answer(table, {int(row): message for row, message in complaints.items()})
+
+
+def _in_chunks(problem: Problem, part: tuple[Query, Array]) -> Answer:
+    query, z = part
+    size = max(LANES, CHUNK_NUMBERS // problem.width // LANES * LANES)
+    if problem.width * LANES > MEMORY_NUMBERS:
+        size = LANES // 2
+    return _joined([query(problem, z[k : k + size]) for k in range(0, len(z), size)])
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    if len(answers) == 1:
+        return answers[0]
+    complaints, first = {}, 0
+    for answer in answers:
+        complaints.update({first + row: message for row, message in answer.complaints.items()})
+        first += len(answer.table)
+    return Answer(np.concatenate([answer.table for answer in answers]), complaints)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A problem's log-likelihood or margin at one time step, as searches and samplers take it."""
+
+    evaluator: Evaluator
+    query: ObjectiveQuery
+
+    @property
+    def costly(self) -> bool:
+        return self.evaluator.problem.costly
+
+    def __call__(self, z: Array) -> Array:
+        return self.evaluator.ask(self.query, z).rows[:, 0].copy()
+
+    def slope(self, z: Array, steps: Array) -> Slope:
+        count, dimension = z.shape
+        evaluator, query = self.evaluator, replace(self.query, features=True)
+        key = evaluator.key(query, np.hstack([z, steps]))
+        # The errors of a long record are too many to journal, so it keeps their slopes instead.
+        if not self.costly and (answer := evaluator.recall(key)) is not None:
+            evaluator.tally.evaluations += count * (dimension + 1)
+            rows = answer.rows
+        else:
+            size = max(1, MEMORY_NUMBERS // (evaluator.problem.width * (dimension + 1)))
+            rows = np.vstack([self._slopes(query, z[k : k + size], steps[k : k + size]) for k in range(0, count, size)])
+            if not self.costly:
+                evaluator.keep(key, Answer(np.hstack([np.zeros((count, 2)), rows]), {}))
+        return Slope(rows[:, 0], rows[:, 1 : dimension + 1], rows[:, dimension + 1 :].reshape(count, dimension, -1))
+
+    def _slopes(self, query: Query, z: Array, steps: Array) -> Array:
+        """Per point: the value, the gradient, and the curvature JᵀJ of the features."""
+        count, dimension = z.shape
+        points = z[:, None] + np.vstack([np.zeros(dimension), np.eye(dimension)]) * steps[:, None]
+        rows = self.evaluator.ask(query, points.reshape(-1, dimension), remember=False).rows
+        size = self.evaluator.problem.size
+        with np.errstate(all="ignore"):
+            # Differencing the value itself would be biased at a sharp peak, so its sum of squares goes through J.
+            rest = (rows[:, 0] + 0.5 * squares(rows[:, 1 : size + 1])).reshape(count, -1)
+            rows = rows.reshape(count, dimension + 1, -1)
+            usable = np.isfinite(rest[:, 1:] - rest[:, :1])
+            jacobian = rows[:, 1:, 1:]
+            jacobian -= rows[:, :1, 1:]
+            jacobian /= steps[:, :, None]
+            jacobian[~usable] = 0
+            gradient = (rest[:, 1:] - rest[:, :1]) / steps
+            gradient -= np.einsum("nij,nj->ni", jacobian[:, :, :size], rows[:, 0, 1 : size + 1])
+            curvature = jacobian @ jacobian.transpose(0, 2, 1)
+        slopes = np.column_stack([np.where(usable, gradient, 0), curvature.reshape(count, -1)])
+        slopes[~(np.abs(slopes) < 1e150).all(axis=1)] = 0
+        return np.column_stack([rows[:, 0, 0], slopes])

@@ -1,0 +1,57 @@
+"""The search that keeps a class from being falsified by bad luck, and a peak from being missed."""
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.inference.climb import Peak, climb, distinct
+from hvf.inference.priors import Z_RANGE
+from hvf.inference.target import Target
+
+ROUNDS = ((0, 8, 8), (4_000, 12, 12), (16_000, 32, 32))
+"""Further prior draws, starts from the best draws, and starts from other basins."""
+COSTLY_ROUNDS = ((0, 3, 5), (0, 8, 8))
+
+
+def basin_leaders(z: Array, values: Array, count: int) -> Array:
+    """Indices of the good points that lie farthest from any better point: each likely leads a basin of its own."""
+    order = np.argsort(-values, kind="stable")[: min(1024, max(256, 16 * count))]
+    order = order[np.isfinite(values[order])]
+    even = np.tanh(0.8 * z[order])  # about uniform under the prior, so that its tails do not look like gaps
+    lengths = np.sum(even**2, axis=1)
+    distances = lengths[:, None] + lengths - 2 * even @ even.T
+    nearest_better = np.min(distances, axis=1, initial=np.inf, where=np.tri(len(order), k=-1, dtype=bool))
+    return order[np.argsort(-nearest_better, kind="stable")[:count]]
+
+
+def search(target: Target, z: Array, values: Array, goal: float, rng: np.random.Generator) -> list[Peak]:
+    """The optima inside the prior's central 99.99% range on every axis, best first, starting from prior draws.
+
+    Where starts from separate basins mostly agree on the best value, one round is enough. Where they do not, the
+    likelihood is rough and a narrow peak may hide between the draws, so the search widens until the best repeats.
+    """
+    peaks: list[Peak] = []
+    unused = np.isfinite(values)
+    for more, best_count, basin_count in COSTLY_ROUNDS if target.costly else ROUNDS:
+        if more:
+            extra = rng.standard_normal((more, z.shape[1]))
+            z, values = np.concatenate([z, extra]), np.concatenate([values, target(extra)])
+            unused = np.concatenate([unused, np.isfinite(values[-more:])])
+        best = np.argsort(-np.where(unused, values, -np.inf), kind="stable")[:best_count]
+        chosen = np.union1d(best, basin_leaders(z, values, basin_count + 1))
+        chosen = chosen[unused[chosen]]
+        unused[chosen] = False
+        before = peaks[0].value if peaks else -np.inf
+        if len(chosen):
+            peaks = distinct([*peaks, *climb(target, z[chosen], Z_RANGE, max(goal, before))])
+        if not z.shape[1] or (peaks and _settled(peaks, before, goal)):
+            break
+    return peaks
+
+
+def _settled(peaks: list[Peak], before: float, goal: float) -> bool:
+    top = peaks[0].value
+    slack = 0.1 + 2e-3 * max(goal - top, 0)
+    on_top = sum(peak.hits for peak in peaks if peak.value > top - slack)
+    if top < goal and not peaks[0].curvature.any():  # all on a plateau, where a start learns nothing
+        return False
+    return on_top >= 0.75 * sum(peak.hits for peak in peaks) or (on_top >= 8 and top < before + slack)

@@ -1,0 +1,26 @@
+"""What searches and samplers ask of a likelihood."""
+
+from typing import NamedTuple, Protocol
+
+from hvf.arrays import Array
+
+
+class Slope(NamedTuple):
+    """An objective near each of n points: ``value[n]``, ``gradient[n, d]``, Gauss-Newton ``curvature[n, d, d]``."""
+
+    value: Array
+    gradient: Array
+    curvature: Array
+
+
+class Target(Protocol):
+    """An objective over ``z[n, d]``, usually the log-likelihood. It is −inf where the simulation fails."""
+
+    @property
+    def costly(self) -> bool:
+        """Whether every evaluation counts, so that none should be spent merely to fill a batch."""
+
+    def __call__(self, z: Array) -> Array: ...
+
+    def slope(self, z: Array, steps: Array) -> Slope:
+        """By forward differences of the given sizes ``[n, d]``."""

@@ -1,0 +1,47 @@
+"""Samples of an output."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hvf.arrays import Array, Values
+from hvf.expressions import Expr
+from hvf.observations.channel import column
+from hvf.observations.conditioning import Conditioning, bridged, delayed
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The model gives ``output`` at ``conditioning.time``; the samples ``counted`` of them are compared.
+
+    Gaps are bridged in the prediction just as they were in the measurement before a filter saw it.
+    """
+
+    output: str
+    conditioning: Conditioning
+    present: Array | None = None
+    counted: Array | None = None
+    delay: Expr | None = None
+
+    def predict(self, outputs: Mapping[str, Array], values: Values) -> list[Array]:
+        signal, time = outputs[self.output], self.conditioning.time
+        if self.delay is not None:
+            signal = delayed(time, signal, column(self.delay, values))
+        return [self.condition(signal)]
+
+    def condition(self, signal: Array) -> Array:
+        if self.present is not None:
+            signal = bridged(self.conditioning.time, signal, self.present)
+        signal = self.conditioning(signal)
+        return signal if self.counted is None else signal.take(self.counted, axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Several outputs end to end as one channel, so that one covariance matrix can span them (eq. 3)."""
+
+    parts: tuple[Series, ...]
+
+    def predict(self, outputs: Mapping[str, Array], values: Values) -> list[Array]:
+        return [np.hstack([part.predict(outputs, values)[0] for part in self.parts])]

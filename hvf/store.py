@@ -1,0 +1,93 @@
+"""The result folder and the cache: atomic writes, JSON without NaN, and NPZ without pickles."""
+
+import io
+import json
+import math
+import os
+import uuid
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.errors import Fault, InputError
+
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, and never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def plain(item: Any) -> Any:
+    """As JSON holds it: what is not finite is null."""
+    if isinstance(item, Mapping):
+        return {key: plain(value) for key, value in item.items()}
+    if isinstance(item, list | tuple | np.ndarray):
+        return [plain(value) for value in item]
+    item = item.item() if isinstance(item, np.generic) else item
+    return None if isinstance(item, float) and not math.isfinite(item) else item
+
+
+def to_json(document: Any) -> str:
+    return json.dumps(plain(document), indent=1, allow_nan=False)
+
+
+def to_npz(arrays: Mapping[str, Array]) -> bytes:
+    """Equal arrays give equal bytes, as the archive holds no dates."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asarray(array), allow_pickle=False)
+    return buffer.getvalue()
+
+
+def read_result(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["format"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(Fault("There is no result of hvf here. Run the study first.", str(path))) from None
+    if version != FORMAT:
+        raise InputError(Fault(f"This result has format {version}, and this hvf reads {FORMAT}. Upgrade hvf.", str(path)))
+    return document
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Dataclasses of arrays and JSON values, by key. With ``reuse`` off, nothing is found."""
+
+    folder: Path
+    reuse: bool = True
+
+    def load(self, key: str, kind: type[T]) -> T | None:
+        """A damaged entry fails the archive's checksums, and counts as missing."""
+        if not self.reuse:
+            return None
+        try:
+            with zipfile.ZipFile(self.folder / f"{key}.npz") as archive:
+                stored = {name[:-4]: io.BytesIO(archive.read(name)) for name in archive.namelist()}
+            arrays = {name: np.lib.format.read_array(content) for name, content in stored.items()}
+            return kind(**json.loads(arrays.pop("json").tobytes()), **arrays)
+        except Exception:  # zipfile alone has half a dozen ways to say that bytes are wrong
+            return None
+
+    def save(self, key: str, item: Any) -> None:
+        parts = {f.name: getattr(item, f.name) for f in fields(item)}
+        arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+        rest = json.dumps({name: part for name, part in parts.items() if name not in arrays}, default=plain)
+        write_atomically(self.folder / f"{key}.npz", to_npz(arrays | {"json": np.frombuffer(rest.encode(), np.uint8)}))
