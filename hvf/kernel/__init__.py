@@ -1,8 +1,8 @@
 """Equations to vectorised machine code: Runge-Kutta steps with one parameter set per lane."""
 
 from hvf.kernel.drives import Drive
+from hvf.kernel.integration import integrate
 from hvf.kernel.interpreter import interpret
-from hvf.kernel.interpreter import interpret as integrate
 from hvf.kernel.system import Input, State, System
 from hvf.kernel.timeline import Timeline
 

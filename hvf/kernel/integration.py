@@ -1,0 +1,50 @@
+"""Runs a system's machine code on a batch of parameter sets."""
+
+import threading
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.kernel.system import System
+from hvf.kernel.timeline import Timeline
+
+if TYPE_CHECKING:
+    from hvf.kernel.linking import Kernel
+
+_CACHE_LINE = 64
+_kernels: dict[str, "Kernel"] = {}
+_compiling = threading.Lock()
+
+
+def integrate(system: System, timeline: Timeline, parameters: Array, level: int) -> list[Array]:
+    """Simulate parameter sets ``[n, d]`` with the steps of a level, giving ``[n, samples]`` per output.
+
+    A set's result depends on its parameters alone, bit for bit. Any number of threads may call this at once.
+    """
+    parameters = np.ascontiguousarray(parameters, dtype=np.float64)
+    bounds = timeline.bounds.tolist()
+    # Machine code checks no index, so a mismatch would read and write where it must not.
+    if parameters.ndim != 2 or parameters.shape[1] != len(system.parameters):
+        raise ValueError(f"Expected parameters of shape [n, {len(system.parameters)}], not {list(parameters.shape)}.")
+    if (len(timeline.spans), len(bounds) - 1) != (len(system.inputs), len(system.outputs)):
+        raise ValueError("The timeline needs one drive per input of the system, and one array of times per output.")
+    if system.states and not timeline.stepped:
+        raise ValueError("A system with states needs a stepped timeline.")
+
+    kernel = _kernels.get(system.digest) or _compile(system)
+    sets = len(parameters)
+    results, scratch = np.empty(sets * bounds[-1]), np.empty(kernel.scratch + _CACHE_LINE // 8)
+    aligned = (scratch.ctypes.data + _CACHE_LINE - 1) & -_CACHE_LINE
+    kernel.entry(aligned, kernel.links, timeline.plan(level), parameters.ctypes.data, sets, results.ctypes.data)
+    return [results[sets * start : sets * stop].reshape(sets, stop - start) for start, stop in pairwise(bounds)]
+
+
+def _compile(system: System) -> "Kernel":
+    with _compiling:
+        from hvf.kernel.linking import Kernel
+
+        if system.digest not in _kernels:
+            _kernels[system.digest] = Kernel(system)
+        return _kernels[system.digest]

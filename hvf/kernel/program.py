@@ -1,0 +1,177 @@
+"""Straight-line code for lowered expressions, whose names and results live in slots of scratch memory."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from hvf.expressions import Expr, walk
+from hvf.kernel.ir import POINTER, Function, Type, Value
+from hvf.kernel.lowering import COMPARISONS
+from hvf.kernel.maths import LIBRARY
+from hvf.kernel.target import Target
+
+ROUTINES = ("exp", "log", "pow", "tanh", "sin", "cos")
+PART_SIZE = 400
+"""Operations in one function. LLVM's time grows faster than a function's length, and so would its stack frame."""
+
+_ARITHMETIC = {"+": "fadd contract", "-": "fsub contract", "*": "fmul contract", "/": "fdiv"}
+
+Assignment = tuple[Expr, int | None]
+"""A value and the slot it goes to. Without a slot it only says that this is the time to compute it."""
+
+
+class Call(NamedTuple):
+    """A routine applied to ``size`` neighbouring slots."""
+
+    name: str
+    size: int
+    slot: int
+
+
+Action = Expr | Call | tuple[Expr, int]
+
+
+class Program:
+    """The functions of one kernel and the layout of their scratch memory. A slot holds one double per lane.
+
+    Attributes:
+        homes: The slot of each name, and of each term that is computed once and for all, by digest.
+        routines: The name and width of each routine that is called, in the order of the table of links.
+    """
+
+    def __init__(self, target: Target, lanes: int) -> None:
+        self.target, self.lanes, self.vector = target, lanes, Type("double", lanes)
+        self.slots = 0
+        self.homes: dict[bytes, int] = {}
+        self.routines: list[tuple[str, int]] = []
+        self.functions: list[Function] = []
+
+    def function(self, *arguments: Type, exported: bool = False) -> Function:
+        """A new function of the scratch memory, the table of links and then ``arguments``."""
+        name = "entry" if exported else f"part{len(self.functions)}"
+        self.functions.append(Function(name, POINTER, POINTER, *arguments, fma=self.target.has_fma, exported=exported))
+        return self.functions[-1]
+
+    def reserve(self, count: int) -> range:
+        self.slots += count
+        return range(self.slots - count, self.slots)
+
+    def house(self, nodes: Sequence[Expr]) -> range:
+        slots = self.reserve(len(nodes))
+        self.homes.update(zip((node.digest for node in nodes), slots, strict=True))
+        return slots
+
+    def inline(self, code: Function, assignments: Sequence[Assignment], known: Mapping[bytes, Value]) -> None:
+        """Assign all at once, so the new values may replace what they are made of. ``known`` are in registers."""
+        homes = dict(self.homes)
+        actions = self._schedule([(value, None) for value, _ in assignments], homes)
+        actions += [(value, slot) for value, slot in assignments if slot is not None]
+        self._write(code, actions, homes, dict(known))
+
+    def outline(self, code: Function, assignments: Sequence[Assignment]) -> None:
+        """Assign one by one, in as many functions as it takes."""
+        homes = dict(self.homes)
+        actions = self._schedule(assignments, homes)
+        last_use = {arg.digest: index for index, action in enumerate(actions) for arg in _reads(action)}
+        for start in range(0, len(actions), PART_SIZE):
+            part: list[Action] = []
+            for action in actions[start : start + PART_SIZE]:
+                part.append(action)
+                if isinstance(action, Expr) and last_use.get(action.digest, 0) >= start + PART_SIZE:
+                    homes[action.digest] = self.reserve(1).start
+                    part.append((action, homes[action.digest]))
+            function = self.function()
+            self._write(function, part, homes, {})
+            code.call(function, *code.arguments[:2])
+
+    def _schedule(self, assignments: Sequence[Assignment], homes: dict[bytes, int]) -> list[Action]:
+        """Order the work, and give the results of routines their homes."""
+        actions: list[Action] = []
+        done: set[bytes] = set()
+
+        def compute(root: Expr, slot: int | None) -> None:
+            stack = [(root, False)]
+            while stack:
+                node, ready = stack.pop()
+                if ready:
+                    done.add(node.digest)
+                    actions.append(node)
+                elif node.args and node.digest not in done and node.digest not in homes:
+                    stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
+            if slot is not None:
+                actions.append((root, slot))
+
+        for group in self._groups((value for value, _ in assignments), homes):
+            arguments = [node.args[position] for position in range(len(group[0].args)) for node in group]
+            slots = self.reserve(len(arguments))
+            for argument, place in zip(arguments, slots, strict=True):
+                compute(argument, place)
+            actions.append(Call(group[0].op, len(group), slots.start))
+            homes.update(zip((node.digest for node in group), slots, strict=False))
+        for value, slot in assignments:
+            compute(value, slot)
+        return actions
+
+    def _groups(self, roots: Iterable[Expr], homes: Mapping[bytes, int]) -> list[list[Expr]]:
+        """Independent uses of one routine. Each is a long chain, and several side by side keep the processor busy."""
+        nodes, needed = walk(roots := list(roots)), {root.digest for root in roots}
+        for node in reversed(nodes):
+            if node.digest in needed and node.digest not in homes:
+                needed.update(arg.digest for arg in node.args)
+        depths: dict[bytes, int] = {}
+        ranks: dict[tuple[int, str], list[Expr]] = {}
+        for node in nodes:
+            if node.digest in needed and node.digest not in homes:
+                depth = max((depths.get(arg.digest, 0) for arg in node.args), default=0)
+                depths[node.digest] = depth + (node.op in ROUTINES)
+                if node.op in ROUTINES:
+                    ranks.setdefault((depth, node.op), []).append(node)
+        size = max(1, GROUP * self.target.width // self.lanes)
+        return [rank[i : i + size] for _, rank in sorted(ranks.items()) for i in range(0, len(rank), size)]
+
+    def _write(
+        self, code: Function, actions: Sequence[Action], homes: Mapping[bytes, int], values: dict[bytes, Value]
+    ) -> None:
+        scratch, links = code.arguments[:2]
+
+        def fetch(node: Expr) -> Value:
+            if node.is_number:
+                return code.constant(self.vector, node.value)
+            return values.get(node.digest) or scratch.load(self.vector, homes[node.digest])
+
+        for action in actions:
+            if isinstance(action, Expr):
+                values[action.digest] = _operate(action, [fetch(arg) for arg in action.args])
+            elif isinstance(action, Call):
+                routine = (action.name, action.size * self.lanes)
+                if routine not in self.routines:
+                    self.routines.append(routine)
+                address = links.load(POINTER, len(LIBRARY) + self.routines.index(routine))
+                code.call(address, scratch.offset(self.vector, action.slot), links)
+            else:
+                scratch.store(fetch(action[0]), action[1])
+
+
+GROUP = 6
+
+
+def _reads(action: Action) -> Sequence[Expr]:
+    return action.args if isinstance(action, Expr) else () if isinstance(action, Call) else action[:1]
+
+
+def _operate(node: Expr, args: list[Value]) -> Value:
+    op, first, last = node.op, args[0], args[-1]
+    if op in _ARITHMETIC:
+        return first.apply(_ARITHMETIC[op], last)
+    if op in COMPARISONS:
+        return first.test(op, last).select(1.0, 0.0)
+    if op.startswith("if"):
+        return first.test(op[2:], args[1]).select(*args[2:])
+    if op in ("min", "max"):
+        result = first.at_most(last) if op == "min" else first.at_least(last)
+        never_nan = node.args[1].is_number and node.args[1].value == node.args[1].value
+        return result if never_nan else last.test("nan", last).select(last, result)
+    if op == "sign":
+        return first.test("<>", 0.0).select(first.like(1.0).intrinsic("copysign", first), abs(first))
+    if op == "neg":
+        return -first
+    return first.intrinsic({"abs": "fabs", "sqrt": "sqrt", "copysign": "copysign"}[op], *args[1:])
