@@ -17,7 +17,7 @@ MAX_COLUMNS = 20_000
 MAX_ORDER = 20_000_000
 
 # Left to choose among all code pages, the library reads the lone µ or ² of a file of numbers as Chinese or Baltic.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 class Unreadable(Exception):
@@ -78,6 +78,6 @@ def lines_of(path: Path) -> list[str]:
     text = decode(path.read_bytes()).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if "\0" in text:
-        message = "The file is not text, or is damaged, and is in no format that hvf reads. Export it as CSV."
+        message = "The file is in no format that hvf reads, or is damaged. Export it as CSV in UTF-8."
         raise Unreadable(message, text.count("\n", 0, text.index("\0")) + 1)
     return text.split("\n")

@@ -1,4 +1,4 @@
-"""The table of formats. A file is known by how it starts, whatever its name."""
+"""The table of formats. A file is known by how it starts, and by its name only where that does not tell."""
 
 import re
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hvf.data import mat
-from hvf.data.files import MAX_BYTES, MAX_ORDER, Unreadable, decode, reading, within
+from hvf.data import abaqus, csmip, esm, harwell_boeing, hdf5, knet, lvm, mat, matrix_market, npy, peer, tdms, uff, xlsx
+from hvf.data.files import MAX_BYTES, Unreadable, decode, reading, within
 from hvf.data.source import Group, Modes, Source
 from hvf.data.text import delimited
 from hvf.data.variables import Variable, groups_of, matrix_of
@@ -21,18 +21,46 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Format:
-    """``start`` is a pattern for the first bytes. A format has named ``variables``, or ``signals``, or one ``matrix``."""
+    """``start`` is a pattern for the first bytes. The reader gives ``signals``, ``variables`` or one ``matrix``."""
 
     name: str
     start: bytes
-    suffix: str | None = None
+    suffix: str = ""
     signals: Callable[[Path], list[Group]] | None = None
     variables: Callable[[Path], list[Variable]] | None = None
     matrix: Callable[[Path], Any] | None = None
 
 
-FORMATS = (Format("MAT", rb"MATLAB 5", ".mat", variables=mat.variables),)
+FORMATS = (
+    Format("MAT", rb"MATLAB 7\.3", variables=hdf5.variables),
+    Format("MAT", rb".{124}(?:\0\x01IM|\x01\0MI)", variables=mat.variables),
+    Format("MAT", rb".{0,3}\0", ".mat", variables=mat.version_4),
+    Format("HDF5", rb"(?:|.{512}|.{1024}|.{2048}|.{4096})\x89HDF\r\n", variables=hdf5.variables),
+    Format("NPY", rb"\x93NUMPY", variables=npy.array),
+    Format("NPZ", rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy", variables=npy.archive),
+    Format("xlsx", rb"PK\x03\x04.*(?:\[Content_Types\]|xl/|docProps/|_rels/)", signals=xlsx.groups),
+    Format("TDMS", rb"TDSm.{0,4}\0", signals=tdms.groups),
+    Format("LVM", rb"LabVIEW Measurement", signals=lvm.groups),
+    Format("UFF", rb"\s*? {4}-1 *\r?\n +(?:15|18|5[58]b?|82|151|164|1858|24\d\d)\b(?![.,])", signals=uff.groups),
+    Format("PEER", rb"(?i)(?:.*?[\r\n])?? *(?:NPTS *= *\d+[ ,]+DT *=|\d+ +[\d.]+ +NPTS)", signals=peer.groups),
+    Format("CSMIP V2", rb"(?i)\s*corrected accelerogram", signals=csmip.groups),
+    Format("ESM", rb"\s*EVENT_NAME:", signals=esm.groups),
+    Format("K-NET", rb"\s*Origin Time .*Scale Factor", signals=knet.groups),
+    Format("Matrix Market", rb"(?i)\s*%%MatrixMarket", matrix=matrix_market.matrix),
+    Format("Harwell-Boeing", rb"(?i)[^\n]*\n[ \d]+\r?\n[RCPI][SUHZR][AE] [ \d]+\r?\n", matrix=harwell_boeing.matrix),
+    Format("Abaqus matrix", rb"", ".mtx", matrix=abaqus.matrix),
+)
 TEXT = Format("delimited text", b"", signals=delimited.groups)
+
+_REFUSED = {
+    rb"\xd0\xcf\x11\xe0": "This is an old or password-protected Excel file. Save it as plain .xlsx or CSV.",
+    rb"PK\x03\x04|\x1f\x8b": "This is an archive, or a workbook that is not .xlsx. Unpack it, or save it as CSV.",
+    rb"\x80[\x02-\x05]": "This is a Python pickle, which hvf never loads. Save the arrays with numpy.savez.",
+    rb"version https://git-lfs": "This is a Git LFS pointer, not the data. Run `git lfs pull`.",
+    rb"(?i)\s*<(?:!doctype|html|\?xml)": "This is a web page or XML, not the data. Download or export it as text.",
+    rb"(?i)\s*uncorrected accelerogram": "This is an uncorrected CSMIP record (V1). Use its V2 file.",
+    rb"# Created by Octave": "This is Octave's own text format. Save it with `save -v7`.",
+}
 
 
 def format_of(path: Path) -> Format:
@@ -44,12 +72,14 @@ def format_of(path: Path) -> Format:
             head = file.read(8192)
         if not head:
             raise Unreadable("The file is empty. Copy or export it again.")
-        for start in (head, decode(head).encode()):
-            for known in FORMATS:
-                if re.match(known.start, start, re.DOTALL):
-                    return known
-        by_name = (known for known in FORMATS if known.suffix == path.suffix.lower() and b"\0" in head)
-        return next(by_name, TEXT)
+        starts = head, decode(head).encode()
+        for known in FORMATS:
+            if path.name.lower().endswith(known.suffix) and any(re.match(known.start, s, re.DOTALL) for s in starts):
+                return known
+        for start, message in _REFUSED.items():
+            if re.match(start, head):
+                raise Unreadable(message)
+        return TEXT
 
 
 def read(path: Path) -> Source:
@@ -63,11 +93,9 @@ def read(path: Path) -> Source:
         else:
             assert known.matrix
             groups = groups_of([Variable.of(path.stem, known.matrix(path))])
-        groups = [group for group in groups if group.signals]
+        groups = [group for group in groups if group.signals or group.fault]
         if not groups:
-            raise Unreadable(
-                f"This {known.name} file holds no signals or numeric arrays. Check that it is the right one."
-            )
+            raise Unreadable(f"This {known.name} file holds no numbers. Check that it is the right one.")
         return Source(path, known.name, groups)
 
 
@@ -77,22 +105,18 @@ def read_matrix(path: Path, variable: str | None = None) -> "csr_array":
 
     known = format_of(path)
     with reading(path):
+        mend = "Give one row and one column for each DOF."
         if known.variables:
             stored = matrix_of(known.variables(path), variable)
         elif known.matrix is None:
             stored = read(path).table(variable)
+            mend += " If this is a list of entries, end the file's name with .mtx."
         elif variable is None:
-            stored = Variable.of(path.name, known.matrix(path)).real()
+            stored = known.matrix(path)
         else:
-            raise Unreadable(
-                f"The file holds one matrix with no name, so there is no '{clip(variable)}'. Leave it out."
-            )
+            raise Unreadable(f"The file holds one unnamed matrix, so there is no '{clip(variable)}'. Leave it out.")
         if stored.ndim != 2 or stored.shape[0] != stored.shape[1] or not stored.shape[0]:
-            size = " x ".join(map(str, stored.shape)) or "a scalar"
-            raise Unreadable(f"The matrix is {size}, not square. Give one row and one column for each DOF.")
-        within(stored.shape[0], MAX_ORDER, "rows")
-        if hasattr(stored, "check_format"):
-            stored.check_format()
+            raise Unreadable(f"The matrix is {' x '.join(map(str, stored.shape)) or 'a scalar'}, not square. {mend}")
         matrix = csr_array(stored)
         if not np.isfinite(matrix.data).all():
             raise Unreadable("The matrix has missing or infinite entries. Export it again, with both triangles.")
@@ -101,7 +125,11 @@ def read_matrix(path: Path, variable: str | None = None) -> "csr_array":
 
 def read_modes(path: Path) -> Modes:
     """The normal modes in a universal file."""
-    raise NotImplementedError
+    known = format_of(path)
+    with reading(path):
+        if known.name != "UFF":
+            raise Unreadable(f"This is {known.name}, not a universal file. Give its frequencies and shapes as columns.")
+        return uff.modes(path)
 
 
 def _absent(path: Path) -> str:

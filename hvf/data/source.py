@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,12 +56,23 @@ class Signal:
 
 @dataclass(frozen=True)
 class Group:
-    """Signals that are numbered together: a text file, a sheet, a TDMS group, or a variable with its ``shape``."""
+    """Signals that are numbered together: a text file, a sheet, a TDMS group, or a variable.
+
+    Only a variable has a ``shape``, a dense ``block``, and its array as ``stored``, which may be sparse.
+    """
 
     name: str
     signals: Sequence[Signal]
     shape: tuple[int, ...] | None = None
     block: Callable[[], Array] | None = None
+    stored: Callable[[], Any] | None = None
+    fault: Unreadable | None = None
+
+    def checked(self) -> "Group":
+        """A sheet that cannot be read keeps its ``fault`` until it is asked for."""
+        if self.fault:
+            raise self.fault
+        return self
 
 
 @dataclass(frozen=True)
@@ -110,7 +122,7 @@ class Source:
         names = [group.name for group in self.groups]
         if names == [""]:
             raise Unreadable(f"The file has no variables or sheets, so there is no '{clip(name)}'. Leave it out.")
-        return self.groups[choose(name, names, "variables")]
+        return self.groups[choose(name, names, "variables")].checked()
 
 
 def choose(name: str, names: Sequence[str], noun: str) -> int:
@@ -165,6 +177,8 @@ def _named(groups: Sequence[Group], name: str) -> Signal:
         return _numbered([groups[choose(part[1], [group.name for group in groups], "variables")]], int(part[2]))
     if re.fullmatch(r"[0-9]{1,9}", name):
         return _numbered(groups, int(name))
+    for group in groups:
+        group.checked()
     known = [names[0] for names in aliases]
     if all(re.fullmatch(r"column \d+", known_name) for known_name in known):
         mend = f"No row of names fits the {len(known)} columns, so give a number from 1."
@@ -194,7 +208,7 @@ def _only(groups: Sequence[Group]) -> Group:
     if len(groups) > 1:
         names = clip(", ".join(group.name for group in groups), 200)
         raise Unreadable(f"The file has {len(groups)} variables, sheets or groups. Name one of them: {names}.")
-    return groups[0]
+    return groups[0].checked()
 
 
 def _inside(group: Group) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.data.files import MAX_COLUMNS, MAX_VALUES, Unreadable, within
+from hvf.data.files import MAX_COLUMNS, MAX_ORDER, MAX_VALUES, Unreadable, within
 from hvf.data.source import Column, Group, Signal, choose
 from hvf.errors import clip
 
@@ -29,7 +29,10 @@ class Variable:
         return Variable(name, value.shape, lambda: value)
 
     def real(self) -> Any:
+        within(min(self.shape) if len(self.shape) == 2 else 0, MAX_ORDER, "rows")
         value = self.load()
+        if hasattr(value, "check_format"):
+            value.check_format()  # SciPy's compiled code trusts the indices.
         if value.dtype.kind == "c" and abs(value.imag).max() != 0:
             raise Unreadable(f"'{clip(self.name)}' is complex. Save its real part, or its size, as a variable.")
         return value.real.astype(float, copy=False)
@@ -71,4 +74,4 @@ def _group(variable: Variable) -> Group:
 
     names = [variable.name] if count == 1 else [f"{variable.name}[{index + 1}]" for index in range(count)]
     signals = [Signal(name, partial(load, name, index)) for index, name in enumerate(names)]
-    return Group(variable.name, signals, variable.shape, block)
+    return Group(variable.name, signals, variable.shape, block, variable.real)

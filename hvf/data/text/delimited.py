@@ -46,8 +46,8 @@ def signals_of(lines: list[str], separator: str | None) -> list[Signal]:
     return [Signal(c.name, partial(table.load, i), c.kind in VALUES) for i, c in enumerate(table.columns)]
 
 
-def _line_above(lines: list[str], start: int) -> int | None:
-    return next((index for index in range(start - 1, -1, -1) if lines[index].strip()), None)
+def _line_above(lines: list[str], start: int) -> str:
+    return next((line.strip() for line in reversed(lines[:start]) if line.strip()), "")
 
 
 def _has_decimal_commas(lines: list[str], layout: Layout) -> bool:
@@ -65,11 +65,8 @@ def _has_decimal_commas(lines: list[str], layout: Layout) -> bool:
             return False
     elif "." in rows[0] and not padded:
         return False
-    elif padded:
+    elif padded or len(split_unit(_line_above(lines, layout.start))[0].split()) == 1:
         return True
-    elif (above := _line_above(lines, layout.start)) is not None and not is_comment(lines[above]):
-        if len(split_unit(lines[above].strip())[0].split()) == 1:
-            return True
     cause = f"'{clip(rows[0])}' is ambiguous: it may be two columns, or one number with a decimal comma."
     mend = "Add a first line that reads sep=, for two columns, or sep=; for one."
     raise Unreadable(f"{cause} {mend}", layout.start + 1)

@@ -1,7 +1,7 @@
 """Where the table is among titles, preambles and footers. A line that may or may not be data is refused."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +16,10 @@ NOT_DATA = "If it is not data, start it with # or delete it."
 _SUMMARY = r"(?:grand |sub)?totals?|sum|mean|average|avg|median|max(?:imum)?|min(?:imum)?|std(?:ev)?|rms|peak|count"
 _SETTING = r"samples?|sampling|rate|freq\w*|fs|dt|step|interval|npts|points|rows|channels?|gain|scale|date|run|test"
 _KEY = re.compile(rf".*[:=]|.*\b(?:{_SUMMARY}|{_SETTING})\b.*", re.IGNORECASE)
+
+
+class NoTable(Unreadable):
+    """There are no rows of numbers at all."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Layout:
 
 
 def pattern_of(sample: Sequence[str], separator: str) -> Pattern:
-    scores: dict[tuple[Kind, ...], float] = Counter()
+    scores: dict[tuple[Kind, ...], float] = defaultdict(float)
     for weight, line in enumerate(sample, 1):
         cells = cells_of(line, separator)
         within(len(cells), MAX_COLUMNS, "columns")
@@ -78,9 +82,7 @@ def pattern_of(sample: Sequence[str], separator: str) -> Pattern:
             usual = tuple(kind if kind in (Kind.CLOCK, Kind.TEXT) else Kind.NUMBER for kind in kinds)
             scores[usual] += weight * values**2 / (values + kinds.count(Kind.TEXT))
     if not scores:
-        raise Unreadable(
-            "There is no table of numbers in the file. Give each number a cell of its own, without a unit."
-        )
+        raise NoTable("There is no table of numbers in the file. Give each number its own cell, without a unit.")
     return Pattern(separator, max(scores, key=scores.__getitem__))
 
 

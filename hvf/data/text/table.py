@@ -88,7 +88,7 @@ def table_of(lines: Sequence[str], layout: Layout) -> Table:
         width = max(width, min(len(split([lines[row]], separator)[0]) for row in rows[[0, len(rows) // 2, -1]]))
     within(width, MAX_COLUMNS, "columns")
     within(width * len(rows), MAX_VALUES, "cells")
-    texts, counts = _cut(lines, rows, separator, width)
+    texts, counts = cut(lines, rows, separator, width)
     columns = [Cells(*header.describe(index), text, rows + 1) for index, text in enumerate(texts[:1])]
     columns += [Cells(*header.describe(index), text, columns[0].lines) for index, text in enumerate(texts) if index]
     while columns and columns[-1].kind is Kind.MISSING and not any(header.names[len(columns) - 1 :]):
@@ -120,7 +120,7 @@ def _rows(lines: Sequence[str], layout: Layout) -> tuple[Array, Array]:
     return rows, np.array([] if double_spaced else empty, int)
 
 
-def _cut(lines: Sequence[str], rows: Array, separator: str, width: int) -> tuple[list[str], Array]:
+def cut(lines: Sequence[str], rows: Array, separator: str, width: int) -> tuple[list[str], Array]:
     """Each column's text, and each row's number of cells."""
     pieces: list[list[str]] = [[] for _ in range(width)]
     counts: list[int] = []

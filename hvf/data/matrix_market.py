@@ -1,0 +1,37 @@
+"""Matrix Market files. SciPy's reader takes 1.5D+03 and 1,5 for 1.5 and 1, so the entries are read here."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hvf.data.files import MAX_VALUES, Unreadable, lines_of, within
+from hvf.data.fortran import block, check_count, field
+from hvf.data.triangles import assemble
+
+_BANNER = r"\s*%%MatrixMarket\s+matrix\s+(coordinate|array)\s+(?:real|double|integer)\s+(general|symmetric)"
+
+
+def matrix(path: Path) -> Any:
+    lines = lines_of(path)
+    banner, _ = field(lines[:5], _BANNER, "a real matrix that is general or symmetric")
+    size, line = field(lines, r"\s*(\d{1,15})\s+(\d{1,15})(?:\s+(\d{1,15}))?\s*$", "the size")
+    height, width, symmetric = int(size[1]), int(size[2]), banner[2].lower() == "symmetric"
+    listed = banner[1].lower() == "coordinate"
+    if height != width and (listed or symmetric):
+        raise Unreadable(f"The matrix is {height} x {width}, not square. Give a row and a column for each DOF.", line)
+    count = int(size[3] or 0) if listed else height * (height + 1) // 2 if symmetric else height * width
+    within(count, MAX_VALUES, "entries by its header", line)
+    values, places = block(lines, line, len(lines), "the matrix")
+    if listed:
+        numbers, counts = np.unique(places, return_counts=True)
+        if (counts != 3).any():
+            raise Unreadable("An entry is a row, a column and a value. Correct this line.", numbers[counts != 3][0])
+        if count or len(numbers):
+            check_count(len(numbers), count, line)
+        return assemble(values[0::3] - 1, values[1::3] - 1, values[2::3], height, symmetric, summed=not symmetric)
+    check_count(len(values), count, line)
+    if symmetric:
+        rows, columns = np.triu_indices(height)
+        return assemble(rows, columns, values, height, mirror=True)
+    return values.reshape(width, height).T

@@ -1,0 +1,24 @@
+"""PEER ground motions: AT2, and VT2 and DT2, with the old header or the new."""
+
+import re
+from pathlib import Path
+
+from hvf.data.files import lines_of
+from hvf.data.fortran import DECIMAL, block, check_count, field, unit_of
+from hvf.data.source import Column, Group, Signal
+
+_SAMPLING = rf"\s*(?:NPTS\s*=\s*)?(\d{{1,15}})(?:[\s,]+DT\s*=\s*({DECIMAL})|\s+({DECIMAL})\s+NPTS)"
+_QUANTITY = r"(acceleration|velocity|displacement)(?:.*?\bunits of| in)\s+((?:g|gal|[cm]?m|in)\b(?:/[\w/^*]+)?)"
+
+
+def groups(path: Path) -> list[Group]:
+    lines = lines_of(path)
+    sampling, line = field(lines[:40], _SAMPLING, "NPTS and DT")
+    stated = re.search(_QUANTITY, "\n".join(text[:200] for text in lines[:line]), re.IGNORECASE)
+    name, unit = (stated[1].lower(), unit_of(stated[2])) if stated else ("motion", None)
+    values, places = block(lines, line, len(lines), name)
+    count = int(sampling[1])
+    if 0 < count < len(values) and places[count - 1] == places[-1] and not values[count:].any():
+        values, places = values[:count], places[:count]  # Some files fill their last line with zeros.
+    check_count(len(values), count, line)
+    return [Group("", [Signal.of(Column(name, values, unit, float(sampling[2] or sampling[3]), places))])]

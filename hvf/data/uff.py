@@ -1,0 +1,90 @@
+"""Universal files, by pyuff: functions (dataset 58) and normal modes (dataset 55)."""
+
+import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hvf.data.files import MAX_TEXT_BYTES, Unreadable, library, within
+from hvf.data.fortran import check_count
+from hvf.data.source import Column, Group, Modes, Signal
+from hvf.data.variables import Variable, groups_of
+from hvf.errors import clip
+
+_TIME_RESPONSE, _TIME_AXIS = 1, 17
+_NORMAL_MODE, _COMPLEX_MODES = 2, (3, 7)
+
+
+def groups(path: Path) -> list[Group]:
+    functions = _datasets(path, 58)
+    if not functions:
+        found = modes(path)
+        return groups_of([Variable.of("frequencies", found.frequencies), Variable.of("nodes", found.nodes)])
+    signals = []
+    for number, function in enumerate(functions, 1):
+        name = _label(function["id1"]) or f"function {number}"
+        signals.append(Signal(name, partial(_ordinate, name, function)))
+    for signal, function in zip(list(signals), functions, strict=True):
+        if not function["abscissa_spacing"]:
+            unit = _label(function["abscissa_axis_units_lab"])
+            signals.append(Signal.of(Column(f"{signal.name} abscissa", function["x"][: function["num_pts"]], unit)))
+    return [Group("", signals)]
+
+
+def has_modes(path: Path) -> bool:
+    return 55 in library("pyuff", "uff").UFF(str(path)).get_set_types()
+
+
+def modes(path: Path) -> Modes:
+    datasets = _datasets(path, 55)
+    if any(mode["analysis_type"] in _COMPLEX_MODES or np.any(np.imag(mode["r1"])) for mode in datasets):
+        raise Unreadable("The file holds complex modes. Export real normal modes.")
+    datasets = [mode for mode in datasets if mode["analysis_type"] == _NORMAL_MODE]
+    if not datasets:
+        raise Unreadable("The file has no normal modes (dataset 55). Export them, or functions, as dataset 55 or 58.")
+    nodes, shapes = datasets[0]["node_nums"], []
+    for number, mode in enumerate(datasets, 1):
+        parts = [mode[f"r{index}"] for index in range(1, 7) if f"r{index}" in mode]
+        if len(parts) != mode["n_data_per_node"] or any(len(part) != len(mode["node_nums"]) for part in parts):
+            raise Unreadable(f"Mode {number} does not have 3 or 6 values at every node. Export it again.")
+        rows = {node: row for row, node in enumerate(mode["node_nums"])}
+        if len(rows) != len(parts[0]) or rows.keys() != set(nodes):
+            raise Unreadable(f"Mode {number} does not list each node of mode 1 once. Export all at the same nodes.")
+        shape = np.column_stack(parts)[[rows[node] for node in nodes]]
+        if np.any(shape.imag) or not np.isfinite(shape).all() or not math.isfinite(mode["freq"]):
+            raise Unreadable(f"Mode {number} has values that are not real and finite. Export real normal modes.")
+        shapes.append(shape.real)
+    return Modes(np.array([mode["freq"] for mode in datasets], float), nodes, np.stack(shapes, axis=-1))
+
+
+def _datasets(path: Path, kind: int) -> list[dict[str, Any]]:
+    within(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
+    file = library("pyuff", "uff").UFF(str(path))
+    kinds = list(file.get_set_types())
+    # pyuff passes over a dataset whose marks it cannot pair.
+    data = path.read_bytes()
+    opened = len(re.findall(rb"    -1 *\r?\n +%d(?:b| *\r?\n)" % kind, data))
+    if opened != kinds.count(kind) or not data[-200:].rstrip(b" \r\n\x1a").endswith(b"    -1"):
+        raise Unreadable("A dataset does not end with its line of -1. Copy the file again, as it may be cut short.")
+    return [file.read_sets(index) for index, found in enumerate(kinds) if found == kind]
+
+
+def _ordinate(name: str, function: dict[str, Any]) -> Column:
+    values, count = function["data"], function["num_pts"]
+    if np.iscomplexobj(values):
+        raise Unreadable(f"'{clip(name)}' is complex, as a spectrum or FRF is. Export the time histories.")
+    if 0 < len(values) - count < 6 and not values[count:].any():
+        values = values[:count]  # Some programs fill the last line with zeros.
+    check_count(len(values), count, None)
+    timed = function["func_type"] == _TIME_RESPONSE or function["abscissa_spec_data_type"] == _TIME_AXIS
+    axis = (_label(function["abscissa_axis_units_lab"]) or "s").lower()
+    step = function["abscissa_inc"] * {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3}.get(axis, 0)
+    dt = step if timed and function["abscissa_spacing"] and 0 < step < math.inf else None
+    return Column(name, values.astype(float), _label(function["ordinate_axis_units_lab"]), dt)
+
+
+def _label(text: str) -> str | None:
+    return None if text.strip().upper() in ("", "NONE") else text.strip()
