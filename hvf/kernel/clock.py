@@ -1,10 +1,15 @@
 """Code that reads the time and the inputs from a timeline's plan."""
 
+from collections.abc import Callable
+
 from hvf.kernel.drives import AT_ORIGIN, COLUMNS, CONSTANT, ORIGIN
 from hvf.kernel.equations import Equations
 from hvf.kernel.ir import POINTER, REAL, SHORT, Function, Operand, Value, fma
 from hvf.kernel.program import Program
 from hvf.kernel.timeline import PLAN
+
+Reader = Callable[[Value, Operand], list[Value]]
+"""Vectors of t and the inputs, at a time and a side: 1 for after a jump, -1 for before it, and 0 for an output."""
 
 
 def field(plan: Value, name: str) -> Value:
@@ -14,32 +19,38 @@ def field(plan: Value, name: str) -> Value:
 class Clock:
     """``delays`` gives the slot that the caller fills with each delayed input's delay."""
 
-    def __init__(self, program: Program, equations: Equations, plan: Value) -> None:
-        self.program, self.plan, self.inputs = program, plan, len(equations.clock) - 1
+    def __init__(self, program: Program, equations: Equations) -> None:
+        self.program, self.names = program, [name.name for name in equations.clock]
         self.delays = dict(zip(equations.delays, program.reserve(len(equations.delays)), strict=True))
+        self._slots, self._result = program.house(equations.clock), program.reserve(1).start
         self._reader = self._delayed_reader() if self.delays else None
-        self._result = program.reserve(1).start
 
-    def pieces(self, node: Value) -> list[Value]:
-        """The address of each input's piece at a node."""
-        table, rows = field(self.plan, "table"), field(self.plan, "rows").offset(SHORT, node * self.inputs)
-        return [table.offset(REAL, rows.load(SHORT, column) * COLUMNS) for column in range(self.inputs)]
+    def at_node(self, code: Function) -> tuple[Value, Reader]:
+        """The time of the node that one of the `PHASES` is called for, and a reader for the interval after it."""
+        scratch, links, plan, node = code.arguments
+        inputs, program = len(self.names) - 1, self.program
+        table, rows = field(plan, "table"), field(plan, "rows").offset(SHORT, node * inputs)
+        pieces = [table.offset(REAL, rows.load(SHORT, column) * COLUMNS) for column in range(inputs)]
 
-    def read(self, pieces: list[Value], time: Value, side: Operand) -> list[Value]:
-        """Vectors of t and the inputs. At a jump, ``side`` is 1 for after it, -1 for before, and 0 for an output."""
-        code, program = time.code, self.program
-        scratch, links = code.arguments[:2]
-        values = [time.spread(program.lanes)]
-        for column, piece in enumerate(pieces):
-            if self._reader and column in self.delays:
-                span = field(self.plan, "spans").offset(REAL, 4 * column)
-                delay, result = (scratch.offset(program.vector, slot) for slot in (self.delays[column], self._result))
-                code.call(self._reader, scratch, links, self.plan, span, delay, result, time, time.like(side))
-                values.append(result.load(program.vector))
-            else:
-                reach = field(self.plan, "tolerance").load(REAL) if side == 0 else None
-                values.append(_value(piece, time, reach).spread(program.lanes))
-        return values
+        def read(time: Value, side: Operand) -> list[Value]:
+            values = [time.spread(program.lanes)]
+            for column, piece in enumerate(pieces):
+                if self._reader and column in self.delays:
+                    span = field(plan, "spans").offset(REAL, 4 * column)
+                    delay, result = (scratch.offset(program.vector, at) for at in (self.delays[column], self._result))
+                    code.call(self._reader, scratch, links, plan, span, delay, result, time, time.like(side))
+                    values.append(result.load(program.vector))
+                else:
+                    reach = field(plan, "tolerance").load(REAL) if side == 0 else None
+                    values.append(_value(piece, time, reach).spread(program.lanes))
+            return values
+
+        return field(plan, "nodes").load(REAL, node), read
+
+    def store(self, values: list[Value]) -> None:
+        """Make what a reader gave the values of ``t`` and the inputs."""
+        for slot, value in zip(self._slots, values, strict=True):
+            value.code.arguments[0].store(value, slot)
 
     def _delayed_reader(self) -> Function:
         """Each lane is at its own place in the table, which even spacing lets it find by division."""

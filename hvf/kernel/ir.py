@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 _REAL_TESTS = {"<": "olt", "<=": "ole", ">": "ogt", ">=": "oge", "==": "oeq", "!=": "une", "nan": "uno", "<>": "one"}
+_ATTRIBUTES = "nounwind noinline alignstack(64)"  # so that no spilled register straddles two cache lines
 _WHOLE_TESTS = {"<": "slt", "==": "eq", "!=": "ne"}
 
 
@@ -109,10 +110,10 @@ class Value:
         position = index if isinstance(index, Value) else f"i64 {index}"
         return self.code.assign(POINTER, f"getelementptr {element}, {self}, {position}") if index else self
 
-    def load(self, element: Type, index: "Value | int" = 0) -> "Value":
+    def load(self, element: Type, index: "Value | int" = 0, volatile: bool = False) -> "Value":
         """Item ``index`` of the array at this address. A 32-bit integer comes widened to 64."""
-        alignment = 4 if element == SHORT else 8
-        value = self.code.assign(element, f"load {element}, {self.offset(element, index)}, align {alignment}")
+        instruction, alignment = "load volatile" if volatile else "load", 4 if element == SHORT else 8
+        value = self.code.assign(element, f"{instruction} {element}, {self.offset(element, index)}, align {alignment}")
         return value.convert("sext", "i64") if element == SHORT else value
 
     def store(self, value: "Value", index: "Value | int" = 0) -> None:
@@ -169,7 +170,7 @@ class Function:
 
     def __str__(self) -> str:
         arguments = ", ".join(map(str, self.arguments))
-        head = f"define {'' if self.exported else 'internal '}void @{self.name}({arguments}) nounwind {{"
+        head = f"define {'' if self.exported else 'internal '}void @{self.name}({arguments}) {_ATTRIBUTES} {{"
         return "\n".join([head, *self._lines, "ret void\n}"])
 
 

@@ -1,18 +1,19 @@
-"""A system's callable machine code: from the disk cache or the compiler, joined to the routines it calls."""
+"""A system's callable machine code: its parts come from the disk cache or the compiler, and are joined by a table."""
 
 import ctypes
 import hashlib
 import json
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from hvf import expressions
-from hvf.kernel import cache as disk
-from hvf.kernel import machine
-from hvf.kernel.codegen import Source, generate
-from hvf.kernel.maths import LIBRARY, routine
+from hvf.kernel import disk, machine
+from hvf.kernel.codegen import choose_lanes, generate
+from hvf.kernel.driver import driver
+from hvf.kernel.layout import LIBRARY, PHASES
+from hvf.kernel.maths import routine
 from hvf.kernel.system import System
 
 _ADDRESS = ctypes.c_void_p
@@ -20,19 +21,35 @@ _ENTRY = ctypes.CFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS, ctypes.c
 
 
 class Kernel:
-    """The function of a `Source`. ctypes releases the GIL while it runs. Build one at a time."""
+    """``entry`` is the `driver`, during which ctypes releases the GIL. Build one kernel at a time."""
 
     def __init__(self, system: System) -> None:
-        address, self.scratch, routines = _load(system.digest, partial(generate, system, machine.host()))
-        self.entry = _ENTRY(address)
-        addresses = [*_library(), *(_routine(name, lanes) for name, lanes in routines)]
-        self.links = (_ADDRESS * len(addresses))(*addresses)
+        target = machine.host()
+        lanes = choose_lanes(target, len(system.states))
+
+        def build() -> bytes:
+            text, *needs = generate(system, target)
+            return json.dumps(needs).encode() + b"\n" + machine.compile_object(str(text), target)
+
+        header, _, code = _stored(system.digest, build).partition(b"\n")
+        slots, routines = json.loads(header)
+        links = [len(system.parameters), *machine.load(code, PHASES), *_library()]
+        links += [_shared(name, width) for name, width in routines]
+        self.scratch: int = slots * lanes
+        self.links = (_ADDRESS * len(links))(*links)
+        self.entry = _ENTRY(_shared("driver", lanes))
 
 
 @cache
-def _routine(name: str, lanes: int) -> int:
-    """Routines are objects of their own, so that systems share the cost of compiling them."""
-    return _load(f"{name} {lanes}", lambda: Source(routine(name, lanes, machine.host().has_fma), 0, []))[0]
+def _shared(name: str, lanes: int) -> int:
+    """The address of the driver or a routine. Each is an object of its own, so systems share the cost of it."""
+    target = machine.host()
+
+    def build() -> bytes:
+        text = driver(lanes, target) if name == "driver" else routine(name, lanes, target)
+        return machine.compile_object(text, target)
+
+    return machine.load(_stored(f"{name} {lanes}", build), ["entry"])[0]
 
 
 @cache
@@ -41,16 +58,13 @@ def _library() -> list[int | None]:
     return [ctypes.cast(library[name], _ADDRESS).value for name in LIBRARY]
 
 
-def _load(name: str, source: Callable[[], Source]) -> tuple[int, int, list[tuple[str, int]]]:
+def _stored(name: str, build: Callable[[], bytes]) -> bytes:
     key = hashlib.blake2b(f"{name} {_toolchain()}".encode(), digest_size=16).hexdigest()
-    entry = disk.read(key)
-    if entry is None:
-        text, *needs = source()
-        entry = json.dumps(needs).encode() + b"\n" + machine.compile_object(str(text), machine.host())
-        disk.write(key, entry)
-    header, _, code = entry.partition(b"\n")
-    scratch, routines = json.loads(header)
-    return machine.load(code), scratch, routines
+    content = disk.read(key)
+    if content is None:
+        content = build()
+        disk.write(key, content)
+    return content
 
 
 @cache

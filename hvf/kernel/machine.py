@@ -1,6 +1,7 @@
 """Text to object code, and object code to an address. No other module touches llvmlite."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 
 import llvmlite
@@ -36,14 +37,14 @@ def assembly(text: str, target: Target) -> str:
     return str(_shared_machine(target).emit_assembly(_parse(text, target)))
 
 
-def load(code: bytes) -> int:
-    """The address of the object's function ``entry``. It must refer to no other symbol."""
+def load(code: bytes, names: Sequence[str]) -> list[int]:
+    """The addresses of an object's functions. It must refer to no symbol outside itself."""
     # llvmlite's memory manager keeps code and constants together, within reach of short relative addresses.
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()), use_lmm=True)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _engines.append(engine)
-    return int(engine.get_function_address("entry"))
+    return [engine.get_function_address(name) for name in names]
 
 
 def _parse(text: str, target: Target) -> llvm.ModuleRef:

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from hvf.kernel.ir import POINTER, REAL, Function, Type, Value, fma, module
+from hvf.kernel.layout import LIBRARY, LINKS
 from hvf.kernel.series import economised, split, total
-
-LIBRARY = ("sin", "cos")
-"""C functions whose addresses lead the table of links."""
+from hvf.kernel.target import Target
 
 _LN2 = Fraction("0.69314718055994530941723212145817656807550013436")
 _HALF_PI = Fraction("1.5707963267948966192313216916397514420985846996875529")
@@ -21,12 +20,12 @@ _ROOT_HALF_BITS, _ONE_BITS = 0x3FE6A09E667F3BCD, 0x3FF << 52
 _LARGEST_ANGLE = 1e6
 
 
-def routine(name: str, lanes: int, has_fma: bool) -> str:
+def routine(name: str, lanes: int, target: Target) -> str:
     """The module of ``entry(values, links)``, which replaces ``lanes`` values by their images.
 
     The exponents of "pow" follow its bases.
     """
-    code = Function("entry", POINTER, POINTER, fma=has_fma, exported=True)
+    code = Function("entry", POINTER, POINTER, fma=target.has_fma, exported=True)
     values, links = code.arguments
     vector = Type("double", lanes)
     x = values.load(vector)
@@ -142,5 +141,5 @@ def _periodic(x: Value, name: str, values: Value, links: Value) -> None:
     with code.when(mask.test("!=", 0)), code.loop(0, lanes) as lane:
         angle = code.assign(REAL, f"extractelement {x}, {lane}")
         with code.when(abs(angle).test(">", _LARGEST_ANGLE)):
-            function = links.load(POINTER, LIBRARY.index(name))
+            function = links.load(POINTER, LINKS.index(name))
             values.store(code.assign(REAL, f"call double {function.text}({angle})"), lane)

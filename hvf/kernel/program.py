@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from hvf.expressions import Expr, walk
 from hvf.kernel.ir import POINTER, Function, Type, Value
+from hvf.kernel.layout import LINKS
 from hvf.kernel.lowering import COMPARISONS
-from hvf.kernel.maths import LIBRARY
 from hvf.kernel.target import Target
 
 ROUTINES = ("exp", "log", "pow", "tanh", "sin", "cos")
 PART_SIZE = 400
 """Operations in one function. LLVM's time grows faster than a function's length, and so would its stack frame."""
+
+GROUP_REGISTERS = 6
+"""The most registers that one call of a routine works on."""
 
 _ARITHMETIC = {"+": "fadd contract", "-": "fsub contract", "*": "fmul contract", "/": "fdiv"}
 
@@ -45,10 +48,10 @@ class Program:
         self.routines: list[tuple[str, int]] = []
         self.functions: list[Function] = []
 
-    def function(self, *arguments: Type, exported: bool = False) -> Function:
-        """A new function of the scratch memory, the table of links and then ``arguments``."""
-        name = "entry" if exported else f"part{len(self.functions)}"
-        self.functions.append(Function(name, POINTER, POINTER, *arguments, fma=self.target.has_fma, exported=exported))
+    def function(self, *arguments: Type, name: str = "") -> Function:
+        """A new function of the scratch memory, the table of links and then ``arguments``. A name exports it."""
+        label, has_fma = name or f"part{len(self.functions)}", self.target.has_fma
+        self.functions.append(Function(label, POINTER, POINTER, *arguments, fma=has_fma, exported=bool(name)))
         return self.functions[-1]
 
     def reserve(self, count: int) -> range:
@@ -60,17 +63,24 @@ class Program:
         self.homes.update(zip((node.digest for node in nodes), slots, strict=True))
         return slots
 
-    def inline(self, code: Function, assignments: Sequence[Assignment], known: Mapping[bytes, Value]) -> None:
-        """Assign all at once, so the new values may replace what they are made of. ``known`` are in registers."""
-        homes = dict(self.homes)
-        actions = self._schedule([(value, None) for value, _ in assignments], homes)
-        actions += [(value, slot) for value, slot in assignments if slot is not None]
-        self._write(code, actions, homes, dict(known))
+    def assign_at_once(
+        self, code: Function, updates: Sequence[tuple[Expr, int]], order: Sequence[Expr], known: Mapping[bytes, Value]
+    ) -> None:
+        """Compute the terms of ``order`` in turn, and only then store those that are ``updates``.
 
-    def outline(self, code: Function, assignments: Sequence[Assignment]) -> None:
-        """Assign one by one, in as many functions as it takes."""
+        So new values may replace what they are made of. Names that are ``known`` are in registers.
+        """
+        homes = dict(self.homes)
+        actions = self._schedule([(value, None) for value in order], homes)
+        self._write(code, [*actions, *updates], homes, dict(known))
+
+    def assign(self, code: Function, assignments: Sequence[Assignment]) -> None:
+        """Compute and store one by one, in as many functions as it takes."""
         homes = dict(self.homes)
         actions = self._schedule(assignments, homes)
+        if len(actions) <= PART_SIZE:
+            self._write(code, actions, homes, {})
+            return
         last_use = {arg.digest: index for index, action in enumerate(actions) for arg in _reads(action)}
         for start in range(0, len(actions), PART_SIZE):
             part: list[Action] = []
@@ -125,7 +135,7 @@ class Program:
                 depths[node.digest] = depth + (node.op in ROUTINES)
                 if node.op in ROUTINES:
                     ranks.setdefault((depth, node.op), []).append(node)
-        size = max(1, GROUP * self.target.width // self.lanes)
+        size = max(1, GROUP_REGISTERS * self.target.width // self.lanes)
         return [rank[i : i + size] for _, rank in sorted(ranks.items()) for i in range(0, len(rank), size)]
 
     def _write(
@@ -136,7 +146,8 @@ class Program:
         def fetch(node: Expr) -> Value:
             if node.is_number:
                 return code.constant(self.vector, node.value)
-            return values.get(node.digest) or scratch.load(self.vector, homes[node.digest])
+            # Without "volatile", LLVM would load a slot once, run out of registers, and copy it to the stack.
+            return values.get(node.digest) or scratch.load(self.vector, homes[node.digest], volatile=True)
 
         for action in actions:
             if isinstance(action, Expr):
@@ -145,13 +156,12 @@ class Program:
                 routine = (action.name, action.size * self.lanes)
                 if routine not in self.routines:
                     self.routines.append(routine)
-                address = links.load(POINTER, len(LIBRARY) + self.routines.index(routine))
+                address = links.load(POINTER, len(LINKS) + self.routines.index(routine))
                 code.call(address, scratch.offset(self.vector, action.slot), links)
             else:
                 scratch.store(fetch(action[0]), action[1])
 
 
-GROUP = 6
 
 
 def _reads(action: Action) -> Sequence[Expr]:

@@ -8,7 +8,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.kernel.drives import COLUMNS, Drive, pieces
 
-PLAN = ("size", "nodes", "counts", "table", "rows", "spans", "due", "samples", "bounds", "tolerance")
+PLAN = ("size", "nodes", "counts", "lengths", "table", "rows", "spans", "due", "samples", "bounds", "tolerance")
 """The 64-bit words that compiled code gets: the number of nodes, then the address of each array of a `Timeline`."""
 
 
@@ -84,10 +84,13 @@ class Timeline:
     def plan(self, level: int) -> int:
         """The address of this level's `PLAN`, which stays valid as long as the timeline lives."""
         if level not in self._plans:
-            arrays = vars(self) | {"counts": self.counts(level), "tolerance": np.array([self.tolerance])}
+            counts = self.counts(level)
+            lengths = np.diff(self.nodes, append=self.nodes[-1]) / np.maximum(counts, 1)
+            own = {"counts": counts, "lengths": lengths, "tolerance": np.array([self.tolerance])}
+            arrays = vars(self) | own
             words = np.array([len(self.nodes), *(arrays[name].ctypes.data for name in PLAN[1:])], dtype=np.uint64)
             # Of two threads that race here the first must win, as it may be running on its plan already.
-            self._plans.setdefault(level, (words.ctypes.data, (words, arrays["counts"], arrays["tolerance"])))
+            self._plans.setdefault(level, (words.ctypes.data, (words, own)))
         return self._plans[level][0]
 
     def __getstate__(self) -> dict[str, Any]:

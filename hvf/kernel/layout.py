@@ -1,0 +1,13 @@
+"""What separately compiled parts agree on. They find each other through a table, so no symbol is left to resolve."""
+
+PHASES = ("begin", "observe", "advance")
+"""A system's own functions, each of ``(scratch, links, plan, node)``."""
+
+LIBRARY = ("sin", "cos")
+"""Functions of the C library."""
+
+LINKS = ("parameters", *PHASES, *LIBRARY)
+"""The table's 64-bit words: the number of parameters, then addresses. Those of the system's routines follow."""
+
+SETS_SLOT = 0
+"""Scratch memory is in slots of one word per lane. This one says which set a lane has; parameters and outputs follow."""
