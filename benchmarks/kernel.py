@@ -18,7 +18,7 @@ from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 from hvf.arrays import Array
-from hvf.expressions import ZERO, call, symbol, walk
+from hvf.expressions import ZERO, symbol, walk
 from hvf.kernel import Drive, Input, State, System, Timeline, integrate, machine
 from hvf.kernel.equations import prepare
 from hvf.kernel.ir import POINTER, WHOLE, Function, Type, fma, module
@@ -32,16 +32,16 @@ INPUT_STEP, OUTPUT_STEP, STEP, LEVEL, SECONDS, SETS = 0.02, 0.05, 0.01, 1, 30, 6
 
 
 def building(storeys: int, powers: Sequence[float]) -> System:
-    x, v = ([symbol(f"{kind}{floor}") for floor in range(storeys)] for kind in "xv")
-    forces = []
+    """Element by element, as a `structure` gives its equations to the kernel."""
+    x, v = ([symbol(f"{kind}{floor}") for floor in range(storeys)] + [ZERO] for kind in "xv")
+    net = [-MASS_TERM * MASS * velocity for velocity in v]
     for floor in range(storeys):
-        drift, speed = (values[floor] - (values[floor - 1] if floor else 0) for values in (x, v))
-        spring = symbol(f"k{floor}") * abs(drift) ** powers[floor % 3] * call("sign", drift)
-        forces.append(FRAME * drift + DASHPOT * speed + spring)
-    states = []
-    for floor, (below, above) in enumerate(zip(forces, [*forces[1:], ZERO], strict=True)):
-        acceleration = (above - below) / MASS - MASS_TERM * v[floor] - symbol("ag")
-        states += [State(x[floor].name, ZERO, v[floor]), State(v[floor].name, ZERO, acceleration)]
+        drift, speed = x[floor] - x[floor - 1], v[floor] - v[floor - 1]
+        spring = symbol(f"k{floor}") * (drift * abs(drift) ** (powers[floor % 3] - 1))
+        for force in (FRAME * drift, spring, DASHPOT * speed):
+            net[floor - 1], net[floor] = net[floor - 1] + force, net[floor] - force
+    states = [State(x[floor].name, ZERO, v[floor]) for floor in range(storeys)]
+    states += [State(v[floor].name, ZERO, net[floor] / MASS - symbol("ag")) for floor in range(storeys)]
     return System(tuple(f"k{floor}" for floor in range(storeys)), (Input("ag"),), tuple(states), (x[0],))
 
 

@@ -27,7 +27,7 @@ class Source(NamedTuple):
 
 def choose_lanes(target: Target, states: int) -> int:
     """Two registers per value hide the latency of a small system. A large one has work enough, and fills the cache."""
-    return target.width if states > 24 or target.width == 8 else 2 * target.width
+    return target.width if states > 16 or target.width == 8 else 2 * target.width
 
 
 def generate(system: System, target: Target) -> Source:

@@ -16,7 +16,7 @@ Form = dict[Expr, Expr]
 
 
 def collect(rates: Sequence[Expr], states: Sequence[Expr], parameters: Collection[str]) -> list[Expr]:
-    """Lowered rates, collected if that is no more work. Arguments of nonlinear operations are left as they are."""
+    """Lowered rates, collected if that saves work. Arguments of nonlinear operations are left as they are."""
     nodes = walk(rates)
     fixed = invariants(nodes, parameters)
     forms: dict[Expr, Form] = {}
@@ -28,7 +28,8 @@ def collect(rates: Sequence[Expr], states: Sequence[Expr], parameters: Collectio
         if node.args and node.digest not in fixed:
             lateness[node] = 1 + max(lateness.get(arg, 0) for arg in node.args)
     collected = [_sum(sorted(forms[rate].items(), key=lambda item: lateness.get(item[0], 0))) for rate in rates]
-    return min(collected, list(rates), key=lambda roots: operations(roots, parameters))
+    # Collected rates load more coefficients, which eats up a small saving.
+    return collected if operations(collected, parameters) <= 0.8 * operations(rates, parameters) else list(rates)
 
 
 def operations(roots: Sequence[Expr], parameters: Collection[str]) -> int:

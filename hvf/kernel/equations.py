@@ -1,12 +1,12 @@
 """A system as the code generator wants it: lowered, under names of our own, with its limits written in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from hvf.expressions import TIME, Expr, substitute_all, symbol, walk
 from hvf.kernel.collecting import collect
 from hvf.kernel.lowering import invariants, lower
-from hvf.kernel.system import System
+from hvf.kernel.system import State, System
 
 
 def symbols(prefix: str, count: int) -> list[Expr]:
@@ -15,7 +15,8 @@ def symbols(prefix: str, count: int) -> list[Expr]:
 
 @dataclass(frozen=True)
 class Equations:
-    """
+    """States come in three runs: ``pairs`` positions, the velocities that are their rates, and all others.
+
     Attributes:
         clock: What changes with time alone: ``t``, then the inputs.
         delays: By the index of each delayed input.
@@ -26,6 +27,7 @@ class Equations:
     parameters: list[Expr]
     clock: list[Expr]
     states: list[Expr]
+    pairs: int
     delays: dict[int, Expr]
     initial: list[Expr]
     rates: list[Expr]
@@ -35,7 +37,7 @@ class Equations:
 
 
 def prepare(system: System) -> Equations:
-    count = len(system.states)
+    count, (system, pairs) = len(system.states), _paired(system)
     parameters, inputs = symbols("p", len(system.parameters)), symbols("u", len(system.inputs))
     states = symbols("x", count)
     names = [*system.parameters, *(signal.name for signal in system.inputs), *(state.name for state in system.states)]
@@ -59,4 +61,17 @@ def prepare(system: System) -> Equations:
     read = [*repeated, *(arg for node in nodes if node.digest not in constant for arg in node.args)]
     hoisted = list(dict.fromkeys(node for node in read if node.args and node.digest in constant))
     lag_of = dict(zip(delays, lags, strict=True))
-    return Equations(parameters, [TIME, *inputs], states, lag_of, initial, rates, limited, outputs, hoisted)
+    return Equations(parameters, [TIME, *inputs], states, pairs, lag_of, initial, rates, limited, outputs, hoisted)
+
+
+def _paired(system: System) -> tuple[System, int]:
+    """The system with its states in the order of `Equations`, and the number of positions."""
+    others = {state.name: state for state in system.states}
+    positions: list[State] = []
+    velocities: list[State] = []
+    for state in system.states:
+        velocity = others.get(state.rate.name) if state.rate.op == "name" and state.name in others else None
+        if velocity and velocity is not state and velocity.low is None and velocity.high is None:
+            positions.append(others.pop(state.name))
+            velocities.append(others.pop(velocity.name))
+    return replace(system, states=(*positions, *velocities, *others.values())), len(positions)

@@ -18,8 +18,8 @@ GROUP_REGISTERS = 6
 
 _ARITHMETIC = {"+": "fadd contract", "-": "fsub contract", "*": "fmul contract", "/": "fdiv"}
 
-Assignment = tuple[Expr, int | None]
-"""A value and the slot it goes to. Without a slot it only says that this is the time to compute it."""
+Assignment = tuple[Expr, int]
+"""A value and the slot it goes to."""
 
 
 class Call(NamedTuple):
@@ -30,7 +30,15 @@ class Call(NamedTuple):
     slot: int
 
 
-Action = Expr | Call | tuple[Expr, int]
+class Store(NamedTuple):
+    """A result's slot counts from the place that its `Program.assign` names, any other from the scratch memory."""
+
+    value: Expr
+    slot: int
+    is_result: bool = False
+
+
+Action = Expr | Call | Store
 
 
 class Program:
@@ -64,22 +72,22 @@ class Program:
         return slots
 
     def assign_at_once(
-        self, code: Function, updates: Sequence[tuple[Expr, int]], order: Sequence[Expr], known: Mapping[bytes, Value]
+        self, code: Function, updates: Sequence[Assignment], order: Sequence[Expr], known: Mapping[bytes, Value]
     ) -> None:
         """Compute the terms of ``order`` in turn, and only then store those that are ``updates``.
 
         So new values may replace what they are made of. Names that are ``known`` are in registers.
         """
         homes = dict(self.homes)
-        actions = self._schedule([(value, None) for value in order], homes)
-        self._write(code, [*actions, *updates], homes, dict(known))
+        actions = self._schedule([(value, None) for value in order], homes) + [Store(*update) for update in updates]
+        self._write(code, actions, homes, code.arguments[0], dict(known), reload=True)
 
-    def assign(self, code: Function, assignments: Sequence[Assignment]) -> None:
-        """Compute and store one by one, in as many functions as it takes."""
-        homes = dict(self.homes)
+    def assign(self, code: Function, assignments: Sequence[Assignment], into: Value | None = None) -> None:
+        """Compute and store one by one, in as many functions as it takes. Slots count from ``into``, if it is given."""
+        homes, into = dict(self.homes), into or code.arguments[0]
         actions = self._schedule(assignments, homes)
         if len(actions) <= PART_SIZE:
-            self._write(code, actions, homes, {})
+            self._write(code, actions, homes, into, {})
             return
         last_use = {arg.digest: index for index, action in enumerate(actions) for arg in _reads(action)}
         for start in range(0, len(actions), PART_SIZE):
@@ -88,17 +96,17 @@ class Program:
                 part.append(action)
                 if isinstance(action, Expr) and last_use.get(action.digest, 0) >= start + PART_SIZE:
                     homes[action.digest] = self.reserve(1).start
-                    part.append((action, homes[action.digest]))
-            function = self.function()
-            self._write(function, part, homes, {})
-            code.call(function, *code.arguments[:2])
+                    part.append(Store(action, homes[action.digest]))
+            function = self.function(POINTER)
+            self._write(function, part, homes, function.arguments[2], {})
+            code.call(function, *code.arguments[:2], into)
 
-    def _schedule(self, assignments: Sequence[Assignment], homes: dict[bytes, int]) -> list[Action]:
+    def _schedule(self, assignments: Sequence[tuple[Expr, int | None]], homes: dict[bytes, int]) -> list[Action]:
         """Order the work, and give the results of routines their homes."""
         actions: list[Action] = []
         done: set[bytes] = set()
 
-        def compute(root: Expr, slot: int | None) -> None:
+        def compute(root: Expr, slot: int | None, is_result: bool) -> None:
             stack = [(root, False)]
             while stack:
                 node, ready = stack.pop()
@@ -108,17 +116,17 @@ class Program:
                 elif node.args and node.digest not in done and node.digest not in homes:
                     stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
             if slot is not None:
-                actions.append((root, slot))
+                actions.append(Store(root, slot, is_result))
 
         for group in self._groups((value for value, _ in assignments), homes):
             arguments = [node.args[position] for position in range(len(group[0].args)) for node in group]
             slots = self.reserve(len(arguments))
             for argument, place in zip(arguments, slots, strict=True):
-                compute(argument, place)
+                compute(argument, place, is_result=False)
             actions.append(Call(group[0].op, len(group), slots.start))
             homes.update(zip((node.digest for node in group), slots, strict=False))
         for value, slot in assignments:
-            compute(value, slot)
+            compute(value, slot, is_result=True)
         return actions
 
     def _groups(self, roots: Iterable[Expr], homes: Mapping[bytes, int]) -> list[list[Expr]]:
@@ -139,15 +147,24 @@ class Program:
         return [rank[i : i + size] for _, rank in sorted(ranks.items()) for i in range(0, len(rank), size)]
 
     def _write(
-        self, code: Function, actions: Sequence[Action], homes: Mapping[bytes, int], values: dict[bytes, Value]
+        self,
+        code: Function,
+        actions: Sequence[Action],
+        homes: Mapping[bytes, int],
+        into: Value,
+        values: dict[bytes, Value],
+        reload: bool = False,
     ) -> None:
+        """With ``reload``, each use of a slot loads it. Short of registers, LLVM would else copy it to the stack."""
         scratch, links = code.arguments[:2]
 
         def fetch(node: Expr) -> Value:
             if node.is_number:
                 return code.constant(self.vector, node.value)
-            # Without "volatile", LLVM would load a slot once, run out of registers, and copy it to the stack.
-            return values.get(node.digest) or scratch.load(self.vector, homes[node.digest], volatile=True)
+            if node.digest in values:
+                return values[node.digest]
+            value = scratch.load(self.vector, homes[node.digest], volatile=reload)
+            return value if reload else values.setdefault(node.digest, value)
 
         for action in actions:
             if isinstance(action, Expr):
@@ -159,13 +176,11 @@ class Program:
                 address = links.load(POINTER, len(LINKS) + self.routines.index(routine))
                 code.call(address, scratch.offset(self.vector, action.slot), links)
             else:
-                scratch.store(fetch(action[0]), action[1])
-
-
+                (into if action.is_result else scratch).store(fetch(action.value), action.slot)
 
 
 def _reads(action: Action) -> Sequence[Expr]:
-    return action.args if isinstance(action, Expr) else () if isinstance(action, Call) else action[:1]
+    return action.args if isinstance(action, Expr) else () if isinstance(action, Call) else [action.value]
 
 
 def _operate(node: Expr, args: list[Value]) -> Value:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 
 from hvf.kernel.ir import Operand, Value, fma
 
@@ -35,10 +36,7 @@ def split(constant: Fraction, count: int) -> list[float]:
 
 
 def total(coefficients: Sequence[float], x: Value) -> Value:
-    """The polynomial at x by Estrin's scheme, whose chain of dependent operations is shorter than Horner's."""
-    terms: list[Operand] = list(coefficients)
-    while len(terms) > 1:
-        pairs = [fma(x, odd, even) for even, odd in zip(terms[::2], terms[1::2], strict=False)]
-        terms = [*pairs, *terms[2 * len(pairs) :]]
-        x = x * x
-    return x.like(terms[0])
+    """The polynomial at x by Horner's rule in x², whose chain of dependent operations is half as long."""
+    pairs: list[Operand] = [fma(x, odd, even) for even, odd in zip(coefficients[::2], coefficients[1::2], strict=False)]
+    terms, square = [*pairs, *coefficients[2 * len(pairs) :]], x * x
+    return x.like(reduce(lambda high, low: fma(square, high, low), reversed(terms)))

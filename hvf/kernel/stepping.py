@@ -1,103 +1,127 @@
-"""Code for the steps of the classical Runge-Kutta method from one node to the next, in two forms."""
+"""Code for the steps of the classical Runge-Kutta method from one node to the next, in two forms.
 
-from hvf.expressions import Expr, substitute_all
+For a position x whose rate is a velocity v with the stage rates a₁ to a₄, both write the stages out as Nyström did:
+x + h v / 2, x + h v / 2 + h² a₁ / 4, x + h v + h² a₂ / 2, and at the end x + h v + h² (a₁ + a₂ + a₃) / 6.
+The method is the same, but x needs no rates of its own and does not wait for v.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
+
+from hvf.expressions import ZERO, Expr, substitute_all
 from hvf.kernel.clock import Clock, Reader, field
 from hvf.kernel.collecting import operations
 from hvf.kernel.equations import Equations, symbols
 from hvf.kernel.ir import REAL, WHOLE, Function, Value, fma
 from hvf.kernel.program import Program
 
-UNROLL_LIMIT = 80
+UNROLL_LIMIT = 120
 """Up to this many operations in a stage, four copies of it are quick to compile and mostly fit the registers."""
 
-_LENGTHS = symbols("step", 6)
+Changes = Callable[[Value], tuple[Value, Value]]
+"""For an index among the rates: the slope of that state, and what accelerates its position."""
 
 
 def advance(code: Function, program: Program, equations: Equations, clock: Clock) -> None:
-    scratch, _, plan, node = code.arguments
-    time, read = clock.at_node(code)
-    count, step = field(plan, "counts").load(WHOLE, node), field(plan, "lengths").load(REAL, node)
     work = operations(equations.rates + equations.limited, {parameter.name for parameter in equations.parameters})
-    small = work + 2 * len(equations.states) <= UNROLL_LIMIT
-    if small:
-        square = step * step
-        lengths = (step * 0.5, step, step * (1 / 6), square * 0.25, square * 0.5, square * (1 / 6))
-        for slot, length in zip(program.house(_LENGTHS), lengths, strict=True):
-            scratch.store(length.spread(program.lanes), slot)
-    with code.loop(0, count) as index:
-        begin = fma(index.convert("sitofp", "double"), step, time)
-        if small:
-            _unrolled(program, equations, read, begin, step)
-        else:
-            _looped(program, equations, clock, read, begin, step)
+    form = _unrolled if work + 2 * len(equations.states) <= UNROLL_LIMIT else _looped
+    plan, node = code.arguments[2:]
+    form(code, program, equations, clock, field(plan, "lengths").load(REAL, node))
 
 
-def _unrolled(program: Program, equations: Equations, read: Reader, time: Value, step: Value) -> None:
-    """The whole step as one expression per state, so that the stages pass their values on in registers.
+@contextmanager
+def _steps(code: Function, clock: Clock, step: Value) -> Iterator[tuple[Value, Reader]]:
+    """The loop over an interval's steps, giving the time at which each begins."""
+    plan, node = code.arguments[2:]
+    time, read = clock.at_node(code)
+    with code.loop(0, field(plan, "counts").load(WHOLE, node)) as index:
+        yield fma(index.convert("sitofp", "double"), step, time), read
 
-    Where a state's rate is another state, that one's stages are written out (Nyström's form). The method is the same,
-    but a displacement then needs no sum of its own, and does not wait for its velocity.
-    """
-    states = equations.states
+
+def _unrolled(code: Function, program: Program, equations: Equations, clock: Clock, step: Value) -> None:
+    """The whole step as one expression per state, so that the stages pass their values on in registers."""
+    states, pairs, rates = equations.states, equations.pairs, equations.rates[equations.pairs :]
     begin, middle, end = (symbols(prefix, len(equations.clock)) for prefix in ("begin", "middle", "end"))
-    half, whole, sixth, quarter_square, half_square, sixth_square = _LENGTHS
-    speeds = [states.index(rate) if rate in states else None for rate in equations.rates]
+    half, whole, sixth, quarter_square, half_square, sixth_square = lengths = symbols("step", 6)
     order: list[Expr] = []
 
-    def at(roots: list[Expr], clock: list[Expr], stage: list[Expr]) -> list[Expr]:
-        pairs = zip(equations.clock + states, clock + stage, strict=True)
-        results = substitute_all(roots, {name.name: value for name, value in pairs})
+    def at(roots: list[Expr], moment: list[Expr], stage: list[Expr]) -> list[Expr]:
+        bindings = zip(equations.clock + states, moment + stage, strict=True)
+        results = substitute_all(roots, {name.name: value for name, value in bindings})
         order.extend(results)
         return results
 
-    def moved(length: Expr, rates: list[Expr], coasting: Expr, square: Expr, pushes: list[Expr]) -> list[Expr]:
-        return [
-            state + length * rate if speed is None else state + coasting * states[speed] + square * pushes[speed]
-            for state, rate, speed in zip(states, rates, speeds, strict=True)
-        ]
+    def moved(length: Expr, slopes: list[Expr], coasting: Expr, square: Expr, pushes: list[Expr]) -> list[Expr]:
+        positions = [states[i] + coasting * states[pairs + i] for i in range(pairs)]
+        if pushes:
+            positions = [position + square * push for position, push in zip(positions, pushes, strict=False)]
+        return positions + [state + length * slope for state, slope in zip(states[pairs:], slopes, strict=True)]
 
     def added(left: list[Expr], right: list[Expr]) -> list[Expr]:
         return [one + other for one, other in zip(left, right, strict=True)]
 
-    first = at(equations.rates, begin, states)
-    second = at(equations.rates, middle, added(states, [half * rate for rate in first]))
-    third = at(equations.rates, middle, moved(half, second, half, quarter_square, first))
+    first = at(rates, begin, states)
+    second = at(rates, middle, moved(half, first, half, ZERO, []))
+    third = at(rates, middle, moved(half, second, half, quarter_square, first))
     inner = added(second, third)
     three = added(first, inner)
     five = added(three, inner)
-    order += [total for total, speed in zip(five, speeds, strict=True) if speed is None]
-    fourth = at(equations.rates, end, moved(whole, third, whole, half_square, second))
+    order += five
+    fourth = at(rates, end, moved(whole, third, whole, half_square, second))
     new = at(equations.limited, end, moved(sixth, added(five, fourth), whole, sixth_square, three))
-
-    values = [*read(time, 1.0), *read(fma(step, 0.5, time), 1.0), *read(time + step, -1.0)]
-    known = {name.digest: value for name, value in zip(begin + middle + end, values, strict=True)}
     updates = [(value, program.homes[state.digest]) for value, state in zip(new, states, strict=True)]
-    program.assign_at_once(time.code, updates, order, known)
+
+    squared = step * step
+    multiples = (step * 0.5, step, step * (1 / 6), squared * 0.25, squared * 0.5, squared * (1 / 6))
+    for slot, multiple in zip(program.house(lengths), multiples, strict=True):
+        code.arguments[0].store(multiple.spread(program.lanes), slot)
+    with _steps(code, clock, step) as (time, read):
+        values = [*read(time, 1.0), *read(fma(step, 0.5, time), 1.0), *read(time + step, -1.0)]
+        known = {name.digest: value for name, value in zip(begin + middle + end, values, strict=True)}
+        program.assign_at_once(code, updates, order, known)
 
 
-def _looped(program: Program, equations: Equations, clock: Clock, read: Reader, time: Value, step: Value) -> None:
+def _looped(code: Function, program: Program, equations: Equations, clock: Clock, step: Value) -> None:
     """A loop over the stages, so that the rates are compiled once. The stages pass their values on in memory."""
-    code, count, vector = time.code, len(equations.states), program.vector
-    trial = symbols("stage", count)
+    scratch, node, vector, lanes = code.arguments[0], code.arguments[3], program.vector, program.lanes
+    count, pairs = len(equations.states), equations.pairs
+    size, trial = count - pairs, symbols("stage", count)
     bindings = {state.name: value for state, value in zip(equations.states, trial, strict=True)}
-    rate_slots, state_slots = program.reserve(count), [program.homes[state.digest] for state in equations.states]
-    starts = (state_slots[0], program.house(trial).start, rate_slots.start, program.reserve(count).start)
-    states, stages, rates, sums = (code.arguments[0].offset(vector, start) for start in starts)
+    rates = list(zip(substitute_all(equations.rates[pairs:], bindings), range(size), strict=True))
+    starts = (program.homes[equations.states[0].digest], program.house(trial).start, program.reserve(4 * size).start)
+    states, stages, slopes = (scratch.offset(vector, start) for start in starts)
 
-    with code.loop(0, count) as index:
+    def move(length: Value, coasting: Value, square: Value, changes: Changes, *places: Value) -> None:
+        length, coasting, square = (factor.spread(lanes) for factor in (length, coasting, square))
+        for first, stop, paired in ((0, pairs, True), (pairs, size, False)):
+            with code.loop(first, stop) as index:
+                (slope, push), state = changes(index), states.load(vector, index + pairs)
+                moved = [(fma(length, slope, state), index + pairs)]
+                if paired:
+                    moved.append((fma(square, push, fma(coasting, state, states.load(vector, index))), index))
+                for (value, position), place in product(moved, places):
+                    place.store(value, position)
+
+    def weighted(index: Value) -> tuple[Value, Value]:
+        first, second, third, fourth = (slopes.load(vector, index + stage * size) for stage in range(4))
+        inner = second + third
+        three = first + inner
+        return three + inner + fourth, three
+
+    with code.when(node.test("==", 0)), code.loop(0, count) as index:
         stages.store(states.load(vector, index), index)
-    with code.loop(0, 4) as stage:
-        first, last, early = stage.test("==", 0), stage.test("==", 3), stage.test("<", 2)
-        clock.store(read(fma(step, first.select(0.0, last.select(1.0, 0.5)), time), last.select(-1.0, 1.0)))
-        program.assign(code, list(zip(substitute_all(equations.rates, bindings), rate_slots, strict=True)))
-        weight = (step * (first | last).select(1 / 6, 1 / 3)).spread(program.lanes)
-        with code.when(stage.test("<", 3)):
-            length, so_far = (step * early.select(0.5, 1.0)).spread(program.lanes), first.select(states, sums)
-            with code.loop(0, count) as index:
-                rate = rates.load(vector, index)
-                sums.store(fma(weight, rate, so_far.load(vector, index)), index)
-                stages.store(fma(length, rate, states.load(vector, index)), index)
-        with code.when(last), code.loop(0, count) as index:
-            states.store(fma(weight, rates.load(vector, index), sums.load(vector, index)), index)
-    limited = zip(equations.limited, state_slots, strict=True)
-    program.assign(code, [(value, slot) for value, slot in limited if value.args])
+    with _steps(code, clock, step) as (time, read):
+        with code.loop(0, 4) as stage:
+            opening, closing = stage.test("==", 0), stage.test("==", 3)
+            now = fma(step, opening.select(0.0, closing.select(1.0, 0.5)), time)
+            clock.store(read(now, closing.select(-1.0, 1.0)))
+            latest, before = (slopes.offset(vector, which * size) for which in (stage, (stage - 1).at_least(0)))
+            program.assign(code, rates, into=latest)
+            with code.when(stage.test("<", 3)):
+                length = step * stage.test("<", 2).select(0.5, 1.0)
+                square = length * step * opening.select(0.0, 0.5)
+                move(length, length, square, lambda i: (latest.load(vector, i), before.load(vector, i)), stages)
+        move(step * (1 / 6), step, step * step * (1 / 6), weighted, states, stages)
+        limited = [(value, i) for i, value in enumerate(equations.limited) if value.args]
+        program.assign(code, [(value, start + i) for value, i in limited for start in starts[:2]])
