@@ -16,7 +16,6 @@ MAX_VALUES = 250_000_000
 MAX_COLUMNS = 20_000
 MAX_ORDER = 20_000_000
 
-# Left to choose among all code pages, the library reads the lone µ or ² of a file of numbers as Chinese or Baltic.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -68,15 +67,18 @@ def library(name: str, extra: str) -> ModuleType:
 def decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    return str(match or "")
+    # The library ranks encodings by how much like prose they read, which turns the lone µ or ° among numbers into
+    # Chinese or Â°. Given a sample of one byte to rank, it takes the first of ours that decodes the whole file.
+    found = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    return str(found.best() or "")
 
 
 def lines_of(path: Path) -> list[str]:
     within(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
     # CR CR LF is a CR LF that went through text mode twice, and Ctrl-Z ends files from DOS.
-    text = decode(path.read_bytes()).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.lstrip("\ufeff").rstrip("\x1a")
+    text = decode(path.read_bytes()).lstrip("\ufeff").rstrip("\x1a")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         message = "The file is in no format that hvf reads, or is damaged. Export it as CSV in UTF-8."
         raise Unreadable(message, text.count("\n", 0, text.index("\0")) + 1)

@@ -41,13 +41,17 @@ FORMATS = (
     Format("xlsx", rb"PK\x03\x04.*(?:\[Content_Types\]|xl/|docProps/|_rels/)", signals=xlsx.groups),
     Format("TDMS", rb"TDSm.{0,4}\0", signals=tdms.groups),
     Format("LVM", rb"LabVIEW Measurement", signals=lvm.groups),
-    Format("UFF", rb"\s*? {4}-1 *\r?\n +(?:15|18|5[58]b?|82|151|164|1858|24\d\d)\b(?![.,])", signals=uff.groups),
+    Format("UFF", rb"\s*? {4}-1 *[\r\n]+ +(?:15|18|5[58]b?|82|151|164|1858|24\d\d)\b(?![.,])", signals=uff.groups),
     Format("PEER", rb"(?i)(?:.*?[\r\n])?? *(?:NPTS *= *\d+[ ,]+DT *=|\d+ +[\d.]+ +NPTS)", signals=peer.groups),
     Format("CSMIP V2", rb"(?i)\s*corrected accelerogram", signals=csmip.groups),
     Format("ESM", rb"\s*EVENT_NAME:", signals=esm.groups),
     Format("K-NET", rb"\s*Origin Time .*Scale Factor", signals=knet.groups),
     Format("Matrix Market", rb"(?i)\s*%%MatrixMarket", matrix=matrix_market.matrix),
-    Format("Harwell-Boeing", rb"(?i)[^\n]*\n[ \d]+\r?\n[RCPI][SUHZR][AE] [ \d]+\r?\n", matrix=harwell_boeing.matrix),
+    Format(
+        "Harwell-Boeing",
+        rb"(?i)[^\r\n]*[\r\n]+[ \d]+[\r\n]+[RCPI][SUHZR][AE] [ \d]+[\r\n]",
+        matrix=harwell_boeing.matrix,
+    ),
     Format("Abaqus matrix", rb"", ".mtx", matrix=abaqus.matrix),
 )
 TEXT = Format("delimited text", b"", signals=delimited.groups)

@@ -13,6 +13,8 @@ from hvf.arrays import Array
 from hvf.data.files import Unreadable, reading
 from hvf.errors import InputError, clip, suggest
 
+_BRACKETS = str.maketrans("（）［］", "()[]")
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -134,7 +136,7 @@ def choose(name: str, names: Sequence[str], noun: str) -> int:
 
 def split_unit(name: str) -> tuple[str, str | None]:
     """``Force [kN]`` as its two parts. ``Temp(2)`` has an index, not a unit."""
-    found = re.search(r"(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])$", name[-80:])
+    found = re.search(r"(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])$", name[-80:].translate(_BRACKETS))
     inside = (found[1] or found[2] or "").strip() if found else ""
     if not found or not inside or re.fullmatch(r"[\d, ]+", inside):
         return name, None

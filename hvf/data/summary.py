@@ -48,10 +48,12 @@ def _lists_signals(source: Source, group: Group) -> bool:
 
 def _signals(source: Source, group: Group, faults: list[Fault]) -> list[dict[str, Any]]:
     rows = []
+    alone = group.shape is not None and len(group.signals) == 1
     for number, signal in enumerate(group.signals, 1):
+        place = {"variable": None, "number": None} if alone else {"variable": group.name or None, "number": number}
         try:
             if signal.numeric:
-                rows.append({"variable": group.name or None, "number": number} | _signal(source.load(signal)))
+                rows.append(place | _signal(source.load(signal)))
         except InputError as error:
             faults += error.faults
     return rows

@@ -2,13 +2,14 @@
 
 import math
 import re
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hvf.data.files import MAX_TEXT_BYTES, Unreadable, library, within
+from hvf.data.files import MAX_TEXT_BYTES, Unreadable, library, lines_of, within
 from hvf.data.fortran import check_count
 from hvf.data.source import Column, Group, Modes, Signal
 from hvf.data.variables import Variable, groups_of
@@ -35,7 +36,7 @@ def groups(path: Path) -> list[Group]:
 
 
 def has_modes(path: Path) -> bool:
-    return 55 in library("pyuff", "uff").UFF(str(path)).get_set_types()
+    return bool(_datasets(path, 55))
 
 
 def modes(path: Path) -> Modes:
@@ -61,15 +62,22 @@ def modes(path: Path) -> Modes:
 
 
 def _datasets(path: Path, kind: int) -> list[dict[str, Any]]:
+    pyuff = library("pyuff", "uff")
     within(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
-    file = library("pyuff", "uff").UFF(str(path))
-    kinds = list(file.get_set_types())
-    # pyuff passes over a dataset whose marks it cannot pair.
     data = path.read_bytes()
-    opened = len(re.findall(rb"    -1 *\r?\n +%d(?:b| *\r?\n)" % kind, data))
-    if opened != kinds.count(kind) or not data[-200:].rstrip(b" \r\n\x1a").endswith(b"    -1"):
-        raise Unreadable("A dataset does not end with its line of -1. Copy the file again, as it may be cut short.")
-    return [file.read_sets(index) for index, found in enumerate(kinds) if found == kind]
+    if not re.search(rb"\n    58b", data):
+        # pyuff takes only UTF-8, and only marks that are padded to 80 columns or not at all.
+        data = "\n".join("    -1" if line.rstrip() == "    -1" else line for line in lines_of(path)).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy.uff")
+        copy.write_bytes(data + b"\n")
+        file = pyuff.UFF(str(copy))
+        kinds = list(file.get_set_types())
+        # It passes over a dataset whose marks it cannot pair.
+        opened = len(re.findall(rb"    -1 *\r?\n +%d(?:b| *\r?\n)" % kind, data))
+        if opened != kinds.count(kind) or not data.rstrip().endswith(b"    -1"):
+            raise Unreadable("A dataset does not end with its line of -1. Copy the file again, as it may be cut short.")
+        return [file.read_sets(index) for index, found in enumerate(kinds) if found == kind]
 
 
 def _ordinate(name: str, function: dict[str, Any]) -> Column:

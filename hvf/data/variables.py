@@ -32,7 +32,10 @@ class Variable:
         within(min(self.shape) if len(self.shape) == 2 else 0, MAX_ORDER, "rows")
         value = self.load()
         if hasattr(value, "check_format"):
-            value.check_format()  # SciPy's compiled code trusts the indices.
+            # SciPy's compiled code trusts the indices, and its own check passes over a matrix with no entries.
+            value.check_format()
+            if (np.diff(value.indptr) < 0).any():
+                raise Unreadable(f"The sparse matrix '{clip(self.name)}' is damaged. Save it again.")
         if value.dtype.kind == "c" and abs(value.imag).max() != 0:
             raise Unreadable(f"'{clip(self.name)}' is complex. Save its real part, or its size, as a variable.")
         return value.real.astype(float, copy=False)

@@ -15,7 +15,7 @@ UNSPLIT = "\x1f"
 # What a spreadsheet or a logger writes in place of a number, and a number with a slip in it.
 _SPOILT = re.compile(
     r"#[A-Z/0]{3,8}[!?]|[#*]{3,12}|[-+]?(?:inf|infinity|1\.#inf)|err(?:or)?|over(?:flow|load|range)?|ovl|"
-    r"[-+<>~]*[0-9o]*[.,][0-9]\S{0,20}",
+    r"[-+<>~(]*[\do]*[.,．]\d\S{0,20}",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r'\s*"?(?:#+|%+|//|!)')
@@ -56,7 +56,7 @@ def uncommented(line: str) -> str:
 
 def split(lines: Sequence[str], separator: str) -> list[list[str]]:
     """One row of cells for each line."""
-    if not any('"' in line for line in lines):
+    if '"' not in "".join(lines):
         return [line.split(None if separator == SPACES else separator) for line in lines]
     if separator == SPACES:
         lines = [" ".join(line.split()) for line in lines]
@@ -87,13 +87,17 @@ def join_quoted(lines: list[str]) -> None:
 def sample_of(lines: Sequence[str]) -> list[str]:
     """Lines from all over the file, in order, and few even if it is wide."""
     count = max(8, min(200, 400_000 // (1 + max(map(len, lines)))))
-    filled = [line for line in lines if line.strip(' \t,;|"')]
+    # A table may be a small part of its file, as above the empty rows of a spreadsheet.
+    for stride in (1 + len(lines) // (20 * count), 1):
+        filled = [line for line in lines[::stride] if line.strip(' \t,;|"')]
+        if len(filled) >= count:
+            break
     return [line for line in filled[:: 1 + len(filled) // count] if not is_comment(line)]
 
 
 def separator_of(sample: Sequence[str]) -> str:
     """The separator that makes most of the cells values. Late lines weigh most, as preambles are prose."""
-    reach, share = {}, {}
+    reach, share, rows_of_values = {}, {}, 0
     for separator in ("\t", ";", "|", ",", SPACES, UNSPLIT):
         reach[separator] = share[separator] = 0.0
         for weight, line in enumerate(sample, 1):
@@ -104,6 +108,9 @@ def separator_of(sample: Sequence[str]) -> str:
             if values and (len(cells) > 1 or separator == UNSPLIT):
                 reach[separator] += weight
                 share[separator] += weight * values / (len(kinds) - kinds.count(Kind.MISSING))
+                rows_of_values += values == len(cells) > 1 and kind_of(line.strip()) not in VALUES
+    if rows_of_values > 1:
+        reach[UNSPLIT] = share[UNSPLIT] = 0  # The rows with one cell are where the other columns have ended.
     if share[SPACES] == reach[SPACES] >= reach["\t"] > 1.2 * share["\t"]:
         return SPACES
     for separator in ("\t", ";", "|"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from hvf.data.files import Unreadable, lines_of
 from hvf.data.source import Group, Signal, split_unit
 from hvf.data.text.cells import (
+    SPACES,
     UNSPLIT,
     VALUES,
     Kind,
@@ -18,10 +19,12 @@ from hvf.data.text.cells import (
     sample_of,
     separator_of,
 )
-from hvf.data.text.header import NO_HEADER, stated_step
+from hvf.data.text.header import NO_HEADER, header_above, stated_step
 from hvf.data.text.layout import NOT_DATA, Layout, layout_of, pattern_of
 from hvf.data.text.table import Table, table_of
 from hvf.errors import clip
+
+_STAMP = re.compile(r"([-/.]\d{1,4}) (\d\d?:\d\d)")
 
 
 def groups(path: Path) -> list[Group]:
@@ -38,12 +41,22 @@ def signals_of(lines: list[str], separator: str | None) -> list[Signal]:
     layout = layout_of(lines, pattern_of(sample, separator or separator_of(sample)))
     if separator is None and layout.pattern.separator == "," and _has_decimal_commas(lines, layout):
         layout = layout_of(lines, pattern_of(sample, UNSPLIT))
+    if _has_split_stamps(lines, layout):
+        lines = [_STAMP.sub(r"\1T\2", line) for line in lines]
+        layout = layout_of(lines, pattern_of(sample_of(lines), SPACES))
     if layout.header is NO_HEADER:
         _check_names_fit(lines, layout)
     table = replace(table_of(lines, layout), dt=stated_step(lines[: layout.start]))
     if layout.header is NO_HEADER:
         _check_first_row(table)
     return [Signal(c.name, partial(table.load, i), c.kind in VALUES) for i, c in enumerate(table.columns)]
+
+
+def _has_split_stamps(lines: list[str], layout: Layout) -> bool:
+    """Whether spaces have cut a date from its time, though the two have one name."""
+    if layout.pattern.separator != SPACES or layout.header is not NO_HEADER or not _STAMP.search(lines[layout.start]):
+        return False
+    return header_above(lines, layout.start, SPACES, layout.pattern.width - 1) is not NO_HEADER
 
 
 def _line_above(lines: list[str], start: int) -> str:
@@ -91,7 +104,7 @@ def _check_first_row(table: Table) -> None:
     if len(lines) < 4:
         return
     heads = [[cell.strip() for cell in cells.text[:2000].split("\n")[:4]] for cells in table.columns]
-    whole = [head[0] if head[0].isdigit() and not any(map(str.isdigit, head[1:])) else "" for head in heads]
+    whole = [head[0] if head[0].isdigit() and not all(map(str.isdigit, head[1:])) else "" for head in heads]
     first = [head[0] for head in heads if head[0]]
     numbering = first in ([str(number + base) for number in range(len(first))] for base in (0, 1))
     restarts = re.fullmatch(r"0[.,]0*", "".join(heads[0][1:2]))

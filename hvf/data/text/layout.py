@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hvf.data.files import MAX_COLUMNS, Unreadable, within
+from hvf.data.source import split_unit
 from hvf.data.text.cells import SPACES, VALUES, Kind, cells_of, is_comment, kind_of
 from hvf.data.text.header import NO_HEADER, Header, header_above, is_ruler, is_units, names_in
 from hvf.errors import clip
@@ -13,7 +14,9 @@ from hvf.errors import clip
 MAX_PREAMBLE = 10_000
 NOT_DATA = "If it is not data, start it with # or delete it."
 
-_SUMMARY = r"(?:grand |sub)?totals?|sum|mean|average|avg|median|max(?:imum)?|min(?:imum)?|std(?:ev)?|rms|peak|count"
+_DASHES = {"-", "--", "–", "—"}
+_TOTAL = r"(?:grand |sub)?totals?|sum|mean|average|avg"
+_SUMMARY = rf"{_TOTAL}|median|max(?:imum)?|min(?:imum)?|std(?:ev)?|rms|peak|count"
 _SETTING = r"samples?|sampling|rate|freq\w*|fs|dt|step|interval|npts|points|rows|channels?|gain|scale|date|run|test"
 _KEY = re.compile(rf".*[:=]|.*\b(?:{_SUMMARY}|{_SETTING})\b.*", re.IGNORECASE)
 
@@ -44,7 +47,7 @@ class Pattern:
         return values, words
 
     def is_data(self, line: str) -> bool:
-        """Values and no words, or nothing but marks such as NaN."""
+        """Values and no words, or nothing but marks such as NaN. A row of dashes stands for no units."""
         values, words = self.tally(line)
         if words or is_comment(line) or is_ruler(line):
             return False
@@ -52,7 +55,7 @@ class Pattern:
         if self.separator == SPACES and len(cells) > self.width and kind_of(cells[self.width]) is Kind.TEXT:
             return values == self.width and is_comment(cells[self.width])
         marks = [cell for cell, usual in zip(cells, self.kinds, strict=False) if cell and usual in VALUES]
-        return bool(values or marks) or line.strip() == '""'
+        return bool(values or set(marks) - _DASHES)
 
     def is_names(self, line: str) -> bool:
         names = [name for name in names_in(line, self.separator, self.width) if name]
@@ -94,7 +97,7 @@ def layout_of(lines: Sequence[str], pattern: Pattern) -> Layout:
 
 
 def _filled(lines: Sequence[str], indices: range) -> int | None:
-    return next((i for i in indices if lines[i].strip(" \t,;|") and not is_comment(lines[i])), None)
+    return next((i for i in indices if lines[i].strip(' \t,;|"') and not is_comment(lines[i])), None)
 
 
 def _first_data(lines: Sequence[str], pattern: Pattern) -> int:
@@ -118,6 +121,9 @@ def _is_spoilt_row(lines: Sequence[str], index: int, pattern: Pattern) -> bool:
     """Whether a line just above the data, with both values and words, is its first row."""
     values, words = pattern.tally(lines[index])
     cells = cells_of(lines[index], pattern.separator)
+    if pattern.width == len(cells) == 1 and _may_be_a_sample(lines, index, cells[0]):
+        mend = "If it is a missing sample, write NaN. If it or the line above is a title, start that with #."
+        raise Unreadable(f"'{clip(cells[0])}' may be a heading, or the first sample. {mend}", index + 1)
     if not values or is_units(cells) or _KEY.fullmatch(cells[0][:80]):
         return False
     if words and (len(cells) < pattern.width or (pattern.separator == SPACES and len(cells) > pattern.width)):
@@ -126,9 +132,23 @@ def _is_spoilt_row(lines: Sequence[str], index: int, pattern: Pattern) -> bool:
     if kind_of(cells[0]) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
         if named:
             return True
-    elif not named and values > 1 and all(cell.isdigit() for cell in cells if kind_of(cell) is Kind.NUMBER):
-        return False  # Columns that are named by node or channel numbers.
+    elif values > 1:
+        # Columns may be named by node or channel numbers.
+        numbered = all(cell.isdigit() for cell in cells if kind_of(cell) is Kind.NUMBER)
+        if named != numbered:
+            return named
     raise _unclear(lines, index)
+
+
+def _may_be_a_sample(lines: Sequence[str], index: int, cell: str) -> bool:
+    """In a file of one column, nothing but its looks tells a spoilt first sample from a name under a title."""
+    if cell in _DASHES:
+        return True
+    above = lines[index - 1].strip(' ",;') if index else ""
+    if not above or is_comment(above) or is_ruler(cell) or is_units([cell]) or _KEY.fullmatch(cell[:80]):
+        return False
+    one_word = all(len(split_unit(text)[0].split()) == 1 and not split_unit(cell)[1] for text in (above, cell))
+    return one_word or (len(cell.split()) < 3 and bool(re.search(r"\d[.,]\d", cell)))
 
 
 def _end(lines: Sequence[str], pattern: Pattern) -> int:
@@ -137,8 +157,10 @@ def _end(lines: Sequence[str], pattern: Pattern) -> int:
         cells = cells_of(lines[last], pattern.separator)
         label = next(filter(None, cells), "")[:80]
         if pattern.is_data(lines[last]):
-            if not re.fullmatch(rf"(?:{_SUMMARY}):?", label, re.IGNORECASE):
+            if not re.fullmatch(rf"(?:{_TOTAL}):?", label, re.IGNORECASE):
                 break
+        elif label in _DASHES or (len(cells) == 1 == pattern.width and re.fullmatch(r"[-+]?\d\S*( \S{1,5})?", label)):
+            break
         elif pattern.tally(lines[last])[0] and not _KEY.fullmatch(label):
             if kind_of(label) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
                 break

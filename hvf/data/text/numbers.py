@@ -41,8 +41,9 @@ def marks_in(cells: Iterable[str]) -> set[str]:
 def to_numbers(text: str, mark: str | None, name: str, lines: Array) -> Array:
     """The cells of a column, one to a line of ``text``. With no ``mark``, cells that need one are refused."""
     if not text.translate(_FAST[mark or "."]) and (mark or "." not in text):
+        filled = text.replace(",", ".").split("\n")
         try:
-            values = np.array([float(cell or "nan") for cell in text.replace(",", ".").split("\n")])
+            values = np.array([cell or "nan" for cell in filled] if not all(filled) else filled, float)
         except ValueError:
             pass
         else:

@@ -1,9 +1,10 @@
 """The rows of a table, cut into columns. No row is dropped or moved unless it plainly is not a sample."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from hvf.data.text.numbers import marks_in, to_numbers
 from hvf.errors import clip
 
 _CHUNK_CELLS = 2_000
+_NOT_A_ROW = re.compile(r'\s*"?(?:[#%/!=_]|---)')
+_NUMBER_AND_MORE = re.compile(r"[-+]?\d*[.,]\d|[-+]?\d+ [^\W\d]{1,3}$")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Cells:
         kinds = [kind_of(cell) for cell in self.sample[:: 1 + len(self.sample) // 30]]
         if any(kind in VALUES for kind in kinds):
             return max(VALUES, key=kinds.count)
-        if Kind.TEXT in kinds:
+        # Numbers with their unit in the cell are to be refused, not passed over as labels.
+        if Kind.TEXT in kinds and not any(map(_NUMBER_AND_MORE.match, self.sample[:30])):
             return Kind.TEXT
         return Kind.NUMBER if any(self.sample) else Kind.MISSING
 
@@ -101,17 +105,17 @@ def _rows(lines: Sequence[str], layout: Layout) -> tuple[Array, Array]:
     """The indices of the lines that hold something, and of those that may be rows of missing samples."""
     separator, header = layout.pattern.separator, layout.header
     first = layout.start
-    while header is not NO_HEADER and not lines[first - 1].strip(" " + separator):
+    while header is not NO_HEADER and not lines[first - 1].strip(' "' + separator):
         first -= 1
     keep, empty = np.ones(layout.end, bool), []
     keep[: layout.start] = False
-    for index in [i for i in range(first, layout.end) if not lines[i][:3].strip("-+. ").isdigit()]:
+    for index in [i for i, line in enumerate(lines[first : layout.end], first) if not "0" <= line < ":"]:
         line = lines[index]
-        if not line.strip(" \t\xa0" + separator):
+        if not line.strip(' \t\xa0"' + separator):
             keep[index] = False
             if layout.pattern.width == 1 or (separator != SPACES and separator in line):
                 empty.append(index)
-        elif line.lstrip()[0] in '#%/!"-=_' and (is_comment(line) or (len(line) > 4 and is_ruler(line))):
+        elif _NOT_A_ROW.match(line) and (is_comment(line) or (len(line) > 4 and is_ruler(line))):
             keep[index] = False
     rows = np.flatnonzero(keep)
     if not len(rows):
@@ -127,14 +131,24 @@ def cut(lines: Sequence[str], rows: Array, separator: str, width: int) -> tuple[
     size = max(50, _CHUNK_CELLS // width)
     for start in range(0, len(rows), size):
         indices = rows[start : start + size].tolist()
-        cells = split([lines[index] for index in indices], separator)
-        counts += map(len, cells)
-        if max(counts[start:]) > width:
-            cells = [_trimmed(row, width, index + 1) for row, index in zip(cells, indices, strict=True)]
-        columns = ["\n".join(column) for column in zip_longest(*cells, fillvalue="")]
-        for piece, text in zip_longest(pieces, columns, fillvalue="\n" * (len(cells) - 1)):
-            piece.append(text)  # type: ignore[union-attr]
-    return ["\n".join(piece) for piece in pieces], np.minimum(counts, width)
+        columns, found = _cut_chunk([lines[index] for index in indices], indices, separator, width)
+        counts += found
+        columns += ["\n" * (len(indices) - 1)] * (width - len(columns))
+        for piece, text in zip(pieces, columns, strict=True):
+            piece.append(text)
+    return ["\n".join(piece) for piece in pieces], np.array(counts)
+
+
+def _cut_chunk(chunk: list[str], indices: list[int], separator: str, width: int) -> tuple[list[str], list[int]]:
+    text = separator.join(chunk)
+    if separator != SPACES and '"' not in text and set(map(str.count, chunk, repeat(separator))) == {width - 1}:
+        # The usual case, three times as fast without a list for each row.
+        flat = text.split(separator)
+        return ["\n".join(flat[column::width]) for column in range(width)], [width] * len(chunk)
+    rows = split(chunk, separator)
+    if max(map(len, rows)) > width:
+        rows = [_trimmed(row, width, index + 1) for row, index in zip(rows, indices, strict=True)]
+    return ["\n".join(column) for column in zip_longest(*rows, fillvalue="")], list(map(len, rows))
 
 
 def _trimmed(row: list[str], width: int, line: int) -> list[str]:
@@ -185,12 +199,10 @@ def _with_empty_rows(table: Table, empty: Array) -> Table:
 
 
 def _time_steps(table: Table) -> Array | None:
-    """The steps of a column, among the first few, that only rises."""
-    for index in range(min(3, len(table.columns)) if len(table.columns) > 1 else 0):
-        try:
-            steps = np.diff(table.load(index).values)
-        except Unreadable:
-            continue
-        if len(steps) and (steps > 0).all():
-            return steps
-    return None
+    """The steps of the first column of values, if it only rises and is not the only one."""
+    numeric = [index for index, cells in enumerate(table.columns) if cells.kind in VALUES]
+    try:
+        steps = np.diff(table.load(numeric[0]).values) if len(numeric) > 1 else np.empty(0)
+    except Unreadable:
+        return None
+    return steps if len(steps) and (steps > 0).all() else None
