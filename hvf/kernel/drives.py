@@ -24,10 +24,9 @@ class Drive:
     derivative: int = 0
 
 
-def pieces(drive: Drive) -> Array:
-    """``[samples + 1, COLUMNS]``. Row i holds the times that i samples have reached, so the outer rows are flat."""
+def fill_pieces(table: Array, drive: Drive) -> None:
+    """Fill zeros ``[samples + 1, COLUMNS]``. Row i is for the times after i samples, so the outer rows are flat."""
     time, values = np.asarray(drive.time, dtype=float), np.asarray(drive.values, dtype=float)
-    table = np.zeros((len(time) + 1, COLUMNS))
     table[0, ORIGIN], table[1:, ORIGIN] = time[0], time
     inner = table[1:-1, CONSTANT:]
     if len(time) > 1:
@@ -38,7 +37,7 @@ def pieces(drive: Drive) -> Array:
     elif len(time) > 1:
         after, before = inner[:, 0], polynomial(inner, np.diff(time))
         table[1:, AT_ORIGIN] = np.concatenate([after[:1], (before[:-1] + after[1:]) / 2, before[-1:]])
-    return table
+    table[0, AT_ORIGIN] = table[1, AT_ORIGIN]
 
 
 def polynomial(coefficients: Array, x: Array | float) -> Array:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from hvf.expressions import TIME, Expr, substitute_all, symbol, walk
-from hvf.kernel.collecting import collect
 from hvf.kernel.lowering import invariants, lower
 from hvf.kernel.system import State, System
 
@@ -54,7 +53,6 @@ def prepare(system: System) -> Equations:
         list(islice(lowered, size)) for size in (len(delays), count, count, len(system.outputs), count)
     )
 
-    rates = collect(rates, states, fixed)
     repeated = rates + limited + outputs
     nodes = walk(repeated)
     constant = invariants(nodes, fixed)

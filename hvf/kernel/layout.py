@@ -10,4 +10,4 @@ LINKS = ("parameters", *PHASES, *LIBRARY)
 """The table's 64-bit words: the number of parameters, then addresses. Those of the system's routines follow."""
 
 SETS_SLOT = 0
-"""Scratch memory is in slots of one word per lane. This one says which set a lane has; parameters and outputs follow."""
+"""Scratch memory is in slots of one word per lane. This one holds each lane's set. Parameters and outputs follow."""

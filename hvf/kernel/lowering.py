@@ -71,7 +71,7 @@ def _product(coefficient: Expr, factors: list[Expr]) -> Expr:
         if (size := abs(sign.args[0])) in factors:
             factors[factors.index(size)] = sign.args[0]
             factors.remove(sign)
-    return coefficient * reduce(mul, factors)
+    return reduce(mul, factors, coefficient)
 
 
 def _where(condition: Expr, yes: Expr, no: Expr) -> Expr:

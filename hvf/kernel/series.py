@@ -12,10 +12,10 @@ def economised(series: Sequence[Fraction], low: float, high: float, degree: int)
     """Shorten a power series on [low, high], cancelling each top term with a Chebyshev polynomial."""
     start, end = Fraction(low).limit_denominator(1000), Fraction(high).limit_denominator(1000)
     slope, intercept = 2 / (end - start), (start + end) / (start - end)
-    chebyshev = [[Fraction(1)], [intercept, slope]]
+    zero, chebyshev = Fraction(0), [[Fraction(1)], [intercept, slope]]
     while len(chebyshev) < len(series):
         before, last = chebyshev[-2:]
-        columns = zip([*last, 0], [0, *last], [*before, 0, 0], strict=True)
+        columns = zip([*last, zero], [zero, *last], [*before, zero, zero], strict=True)
         chebyshev.append([2 * (intercept * same + slope * lower) - older for same, lower, older in columns])
     terms = list(series)
     while len(terms) > degree + 1:

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
 
-from hvf.expressions import ZERO, Expr, substitute_all
+from hvf.expressions import ZERO, Expr, substitute_all, walk
 from hvf.kernel.clock import Clock, Reader, field
-from hvf.kernel.collecting import operations
 from hvf.kernel.equations import Equations, symbols
 from hvf.kernel.ir import REAL, WHOLE, Function, Value, fma
 from hvf.kernel.program import Program
 
-UNROLL_LIMIT = 120
+UNROLL_LIMIT = 140
 """Up to this many operations in a stage, four copies of it are quick to compile and mostly fit the registers."""
 
 Changes = Callable[[Value], tuple[Value, Value]]
@@ -24,7 +23,7 @@ Changes = Callable[[Value], tuple[Value, Value]]
 
 
 def advance(code: Function, program: Program, equations: Equations, clock: Clock) -> None:
-    work = operations(equations.rates + equations.limited, {parameter.name for parameter in equations.parameters})
+    work = sum(bool(node.args) for node in {*walk(equations.rates + equations.limited)} - {*walk(equations.hoisted)})
     form = _unrolled if work + 2 * len(equations.states) <= UNROLL_LIMIT else _looped
     plan, node = code.arguments[2:]
     form(code, program, equations, clock, field(plan, "lengths").load(REAL, node))

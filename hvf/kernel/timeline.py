@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.kernel.drives import COLUMNS, Drive, pieces
+from hvf.kernel.drives import COLUMNS, Drive, fill_pieces
 
 PLAN = ("size", "nodes", "counts", "lengths", "table", "rows", "spans", "due", "samples", "bounds", "tolerance")
 """The 64-bit words that compiled code gets: the number of nodes, then the address of each array of a `Timeline`."""
@@ -19,8 +19,9 @@ class Timeline:
 
     Attributes:
         nodes: The times visited. No input has a sample between two of them.
+        coarsest: The longest step at level 0.
         tolerance: Times that differ by no more than this are the same time.
-        table: The `pieces` of all drives, one after another.
+        table: The pieces of all drives, one after another (see `fill_pieces`).
         rows: ``[nodes, drives]``, the piece that holds each node and the interval after it.
         spans: ``[drives, 4]``: the first row, the number of samples, the first time and the mean spacing.
         samples: ``[all output samples, 2]`` in the order of time: which output, and which of its samples.
@@ -33,29 +34,29 @@ class Timeline:
         inputs = [np.asarray(drive.time, dtype=float) for drive in drives]
         wanted = np.concatenate([np.empty(0), *outputs])
         end = wanted.max(initial=start)
-        spacings = [np.diff(time) for time in inputs + outputs if len(time) > 1]
-        finest = min((spacing.min() for spacing in spacings), default=0.0)
-        self.tolerance = float(max(1e-6 * finest, 4 * np.spacing(max(abs(start), abs(end)))))
+        finest, typical = _spacings(inputs + outputs)
+        finest = min(finest, end - start or np.inf)
+        self.tolerance = float(max(1e-6 * finest if finest < np.inf else 0, 4 * np.spacing(max(abs(start), abs(end)))))
         self.stepped = stepped
 
         visited = [wanted]
         if stepped or not len(wanted):
-            visited += [np.array([start], dtype=float), *(time[(time > start) & (time < end)] for time in inputs)]
-        merged = np.sort(np.concatenate(visited), kind="stable")
-        self.nodes = merged[np.diff(merged, append=np.inf) > self.tolerance]
-        medians = [float(np.median(spacing)) for spacing in spacings]
-        self.coarsest = min([*medians, _typical_gap(self.nodes)])
+            visited += [np.array([start], dtype=float)]
+            visited += [time[slice(*np.searchsorted(time, [start, end]))] for time in inputs]
+        self.nodes = _merged(visited, self.tolerance)
+        self.coarsest = min(typical, _typical_gap(self.nodes))
 
-        self._index_inputs(drives, inputs)
         self._index_outputs([len(time) for time in outputs], np.searchsorted(self.nodes, wanted))
+        self._index_inputs(drives, inputs)
         self._plans: dict[int, tuple[int, object]] = {}
 
     def _index_inputs(self, drives: Sequence[Drive], times: list[Array]) -> None:
-        self.table = np.concatenate([np.empty((0, COLUMNS)), *map(pieces, drives)])
+        self.table = np.zeros((sum(len(time) + 1 for time in times), COLUMNS))
         self.rows = np.empty((len(self.nodes), len(drives)), dtype=np.int32)
         self.spans = np.empty((len(drives), 4))
         first = 0
         for column, time in enumerate(times):
+            fill_pieces(self.table[first : first + len(time) + 1], drives[column])
             self.rows[:, column] = first + np.searchsorted(time, self.nodes + self.tolerance, side="right")
             spacing = (time[-1] - time[0]) / (len(time) - 1) if len(time) > 1 else 1.0
             self.spans[column] = first, len(time), time[0], spacing
@@ -95,6 +96,20 @@ class Timeline:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}
+
+
+def _spacings(signals: list[Array]) -> tuple[float, float]:
+    """The smallest spacing and the smallest median spacing, or infinity where no signal has two samples."""
+    smallest = typical = np.inf
+    for spacings in (np.diff(time) for time in signals if len(time) > 1):
+        smallest, typical = min(smallest, float(spacings.min())), min(typical, float(np.median(spacings)))
+    return smallest, typical
+
+
+def _merged(times: list[Array], tolerance: float) -> Array:
+    """All the times in order. Of those that are within the tolerance of each other, the last stands for all."""
+    ordered = np.sort(np.concatenate(times), kind="stable")
+    return np.asarray(ordered[np.diff(ordered, append=np.inf) > tolerance])
 
 
 def _typical_gap(nodes: Array) -> float:
