@@ -18,7 +18,7 @@ from hvf.inference.target import Slope
 from hvf.journal import Journal
 from hvf.models import Status
 from hvf.problem import Batch, Problem, Scores
-from hvf.queries import Answer, ObjectiveQuery, Query, ScoreQuery
+from hvf.queries import Answer, HalvingQuery, ObjectiveQuery, Query, ScoreQuery
 
 LANES = 16
 CHUNK_NUMBERS = 1 << 18
@@ -68,8 +68,11 @@ class Evaluator:
         return Batch(self.problem.values(z), predicted, answer.status, answer.level, answer.complaints)
 
     def objective(self, level: int, weights: Array | None = None, criterion: Criterion | None = None) -> "Objective":
-        tempered = None if weights is None or np.all(weights == 1) else tuple(weights.tolist())
-        return Objective(self, ObjectiveQuery(level, tempered, criterion))
+        return Objective(self, ObjectiveQuery(level, _tempering(weights), criterion))
+
+    def halving(self, z: Array, level: int, weights: Array | None = None) -> Answer:
+        self.tally.evaluations += len(z)  # each set runs twice
+        return self.ask(HalvingQuery(level, _tempering(weights)), z)
 
     def ask(self, query: Query, z: Array, remember: bool = True) -> Answer:
         self.tally.evaluations += len(z)
@@ -142,6 +145,10 @@ class Evaluator:
         table = np.frombuffer(payload, float, count * width, 16).reshape(count, width).copy()
         complaints = json.loads(bytes(payload[16 + table.nbytes :]) or b"{}")
         return Answer(table, {int(row): message for row, message in complaints.items()})
+
+
+def _tempering(weights: Array | None) -> tuple[float, ...] | None:
+    return None if weights is None or np.all(weights == 1) else tuple(weights.tolist())
 
 
 def _in_chunks(problem: Problem, part: tuple[Query, Array]) -> Answer:

@@ -15,6 +15,7 @@ from hvf.models import Model, Simulator, Status
 from hvf.observations import Observation
 from hvf.observations.channel import Channel
 from hvf.records import Record
+from hvf.units import Dimension
 
 RETRIES = 5
 """Halvings of the step that a set gets when it blows up."""
@@ -29,7 +30,7 @@ class Experiment:
     simulator: Simulator
     observations: tuple[Observation, ...]
     channels: tuple[Channel, ...]
-    bindings: Mapping[str, Expr]
+    bindings: Mapping[str, Expr] = field(default_factory=dict, compare=False)
     prior: Prior = Prior(())
 
     @property
@@ -104,9 +105,9 @@ class Problem:
     def values(self, z: Array) -> dict[str, Array]:
         return self.prior.transform(z) | {name: np.full(len(z), value) for name, value in self.fixed.items()}
 
-    def simulate(self, z: Array, level: int) -> Batch:
+    def simulate(self, values: Values, count: int, level: int) -> Batch:
         """Predict every channel. A set that blows up is retried at finer steps before it counts as failed."""
-        batch, energy = self._attempt(self.values(z), len(z), level)
+        batch, energy = self._attempt(values, count, level)
         suspect = np.flatnonzero(~(energy < 1)) if self.stepped else np.zeros(0, dtype=int)
         for finer in range(level + 1, level + 1 + RETRIES):
             if not suspect.size:
@@ -123,7 +124,8 @@ class Problem:
     def _attempt(self, values: Values, count: int, level: int) -> tuple[Batch, Array]:
         """Also each set's energy, in units of what counts as wild."""
         parts: list[Array] = []
-        status, complaints = np.zeros(count), {}
+        complaints: dict[int, str] = {}
+        status = np.zeros(count)
         for experiment in self.experiments:
             prediction = experiment.simulator.run(values, count, level)
             parts += [p for each in experiment.observations for p in each.predict(prediction.outputs, values)]
@@ -201,11 +203,17 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class ModelClass:
-    """A candidate. ``options`` gives its option on each axis of `choices`; ``unfitted`` its other records."""
+    """A candidate. ``options`` gives its option on each axis of `choices`, and ``unfitted`` its other records.
+
+    ``outputs`` has every output that the model declares, measured or not, and ``dimensions`` every parameter; each
+    with its dimension, if that is known.
+    """
 
     name: str
     problem: Problem
     model: Model
+    outputs: Mapping[str, Dimension | None] = field(default_factory=dict)
     weight: float = 1.0
     options: Mapping[str, str] = field(default_factory=dict)
     unfitted: tuple[Experiment, ...] = ()
+    dimensions: Mapping[str, Dimension | None] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.bounds import Criterion
+from hvf.inference.families import squares
 from hvf.models import Status
 from hvf.problem import Batch, Problem, finite_or_impossible
 
@@ -41,7 +42,7 @@ class Query:
 
     def __call__(self, problem: Problem, z: Array) -> Answer:
         with np.errstate(all="ignore"):
-            batch = problem.simulate(z, self.level)
+            batch = problem.simulate(problem.values(z), len(z), self.level)
             rows = self.rows(problem, batch)
         table = np.empty((len(z), 2 + rows.shape[1]))
         table[:, 0], table[:, 1], table[:, 2:] = batch.status, batch.level, rows
@@ -88,3 +89,27 @@ class ObjectiveQuery(Query):
         ]
         scale = np.sqrt(weights / [len(channel) for channel in problem.channels]) * (self.criterion is None)
         return np.column_stack([value, *errors, scores.jacobian * scale])
+
+
+@dataclass(frozen=True)
+class HalvingQuery(Query):
+    """What one more halving of each set's own step does.
+
+    The columns: the norm of the whitened errors, the norm of their change, and the change of the log-likelihood.
+    """
+
+    weights: tuple[float, ...] | None = None
+
+    def rows(self, problem: Problem, batch: Batch) -> Array:
+        rows, weights = np.empty((len(batch.status), 3)), np.array(self.weights or [1.0] * len(problem.channels))
+        coarse = problem.whiten(batch)
+        before = problem.score(batch, whitened=coarse).log_likelihood(weights)
+        rows[:, 0] = np.sqrt(sum(w * squares(errors) for w, (errors, _) in zip(weights, coarse, strict=True)))
+        for level in np.unique(batch.level):
+            sets = np.flatnonzero(batch.level == level)
+            finer = problem.simulate({name: v[sets] for name, v in batch.values.items()}, len(sets), int(level) + 1)
+            fine = problem.whiten(finer)
+            moves = (w * squares(new[0] - old[0][sets]) for w, new, old in zip(weights, fine, coarse, strict=True))
+            rows[sets, 1] = np.sqrt(sum(moves))
+            rows[sets, 2] = problem.score(finer, whitened=fine).log_likelihood(weights) - before[sets]
+        return rows

@@ -14,13 +14,17 @@ Interpolation = Literal["linear", "cubic", "hold"]
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """Samples in SI units. A fixed delay is already in ``time``; ``delay`` is one that depends on parameters."""
+    """Samples in SI units. A fixed delay is already in ``time``; ``delay`` is one that depends on parameters.
+
+    ``assumed`` marks a sampled signal whose interpolation the study left to the default.
+    """
 
     time: Array
     values: Array
     unit: Unit | None = None
     interpolation: Interpolation = "linear"
     delay: Expr | None = None
+    assumed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,6 @@ class Record:
     timed: bool = True
 
     def smoothed(self) -> "Record":
-        """The same record with cubic interpolation in place of linear."""
-        cubic = {n: replace(s, interpolation="cubic") for n, s in self.inputs.items() if s.interpolation == "linear"}
+        """The same record with cubic interpolation wherever linear was assumed."""
+        cubic = {n: replace(s, interpolation="cubic") for n, s in self.inputs.items() if s.assumed}
         return replace(self, inputs={**self.inputs, **cubic})

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, final
 
 import numpy as np
 
@@ -63,10 +63,13 @@ def read_result(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(Fault("There is no result of hvf here. Run the study first.", str(path))) from None
     if version != FORMAT:
-        raise InputError(Fault(f"This result has format {version}, and this hvf reads {FORMAT}. Upgrade hvf.", str(path)))
+        raise InputError(
+            Fault(f"This result has format {version}, and this hvf reads {FORMAT}. Upgrade hvf.", str(path))
+        )
     return document
 
 
+@final
 @dataclass(frozen=True)
 class Cache:
     """Dataclasses of arrays and JSON values, by key. With ``reuse`` off, nothing is found."""

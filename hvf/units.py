@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import final
 
 from hvf.errors import clip, suggest
 from hvf.expressions import Expr, evaluate, number, substitute
@@ -89,6 +90,7 @@ _AMBIGUOUS = dict.fromkeys(["ton", "tons"], "t (1000 kg), tf (its weight), or th
 _AMBIGUOUS |= {"mg": "Mg for a mass, or the value in g for an acceleration", "lbs": "lb (a mass) or lbf (a force)"}
 
 
+@final
 @dataclass(frozen=True)
 class Unit:
     """``factor`` takes a number in this unit to SI. Hz and rad/s both have factor 1, and differ in ``angular``."""
@@ -142,7 +144,9 @@ def parse_unit(text: str) -> Unit:
 _UNIT_OPERATIONS = {"number", "name", "*", "/", "^", "neg"}
 
 
-def dimension_of(root: Expr, known: Mapping[str, Dimension | None], literal: Dimension | None = None) -> Dimension | None:
+def dimension_of(
+    root: Expr, known: Mapping[str, Dimension | None], literal: Dimension | None = None
+) -> Dimension | None:
     """The dimension of an expression, or None where it rests on a plain number, which may stand for any unit.
 
     Raises ValueError where unlike dimensions are added or compared.

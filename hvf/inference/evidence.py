@@ -43,7 +43,9 @@ class Estimate:
 
 def by_nested(start: Start) -> Estimate:
     ceiling = start.likelihood(start.optima).max()
-    run = nested_sampling(start.likelihood, start.z, start.values, Effort.thorough(start.z.shape[1]), start.rng, ceiling)
+    run = nested_sampling(
+        start.likelihood, start.z, start.values, Effort.thorough(start.z.shape[1]), start.rng, ceiling
+    )
     return Estimate(run, "nested", run.finished, run)
 
 
@@ -56,8 +58,9 @@ def by_nested_and_importance(start: Start) -> Estimate:
         scouting = not seen
         nested = nested_sampling(likelihood, start.z, start.values, effort, rng)
         seen.append(nested)
-        refined = _first_pass(start, nested, peaks) if scouting else None
-        if refined is None:
+        if scouting and (smooth := _first_pass(start, nested, peaks)):
+            refined = smooth
+        else:
             leaders = basin_leaders(nested.z, nested.log_weight, 8 if scouting else 32)
             peaks = posterior_peaks(likelihood, nested.z[leaders], peaks)
             refined = _refit(start, nested, peaks, seen)
@@ -69,7 +72,7 @@ def by_nested_and_importance(start: Start) -> Estimate:
             return Estimate(replace(refined, error=float(error)), "nested+importance", error < 0.15, nested, peaks)
     # Neither can be vouched for. The higher has missed less, and their gap is the honest error.
     gap = abs(nested.log_evidence - refined.log_evidence) if np.isfinite(refined.log_evidence) else 0.0
-    higher = refined if refined.log_evidence > nested.log_evidence + 4 * nested.error else nested
+    higher: Sample = refined if refined.log_evidence > nested.log_evidence + 4 * nested.error else nested
     sample = replace(higher, error=float(np.hypot(2 * higher.error, gap)))
     return Estimate(sample, "nested" if higher is nested else "nested+importance", False, nested, peaks)
 

@@ -53,7 +53,8 @@ def nested_sampling(
         order = np.argsort(values, kind="stable")
         z, values, birth = z[order], values[order], birth[order]
         count = _to_remove(values, effort.live // 2)
-        if finished := not count or max(values[-1], ceiling) + log_volume < log_evidence + np.log(effort.remainder):
+        finished = not count or max(values[-1], ceiling) + log_volume < log_evidence + np.log(effort.remainder)
+        if finished:
             break
         live = len(z) - np.arange(count)
         before = log_volume - np.cumsum(1 / live) + 1 / live

@@ -1,7 +1,7 @@
 """Priors, as maps from standard normal ``z`` to parameters that stay exact far into both tails."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Protocol
 
@@ -119,9 +119,9 @@ class Parameter:
 
     name: str
     distribution: Distribution
-    unit: str = ""
-    shown_unit: str = ""
-    shown_factor: float = 1.0
+    unit: str = field(default="", compare=False)
+    shown_unit: str = field(default="", compare=False)
+    shown_factor: float = field(default=1.0, compare=False)
     centre: float = 0.0
     spread: float = 1.0
 
@@ -144,6 +144,10 @@ class Prior:
 
     def transform(self, z: Array) -> dict[str, Array]:
         return {p.name: p.transform(column) for p, column in zip(self.parameters, z.T.copy(), strict=True)}
+
+    def matrix(self, z: Array) -> Array:
+        """The parameters as ``[n, d]``."""
+        return np.array(list(self.transform(z).values())).reshape(z.shape[::-1]).T
 
     def log_kernels(self, z: Array) -> Array:
         """Each parameter's log density in its own units, up to a constant: ``[n, d]``."""

@@ -29,5 +29,5 @@ def kept(log_odds: Array, errors: Array, keep: float) -> Array:
     """The smallest set of top classes that holds ``keep``, and any that only chance put behind its last member."""
     order = np.argsort(-log_odds, kind="stable")
     held = np.cumsum(probabilities(log_odds, errors)[0][order])
-    last = order[-1 if keep >= 1 else min(np.searchsorted(held, keep), len(order) - 1)]
+    last = order[-1 if keep >= 1 else min(int(np.searchsorted(held, keep)), len(order) - 1)]
     return (log_odds >= log_odds[last]) | inseparable(log_odds, errors, last)

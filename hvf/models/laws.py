@@ -7,7 +7,7 @@ from typing import Any
 
 from hvf.expressions import ONE, ZERO, Expr, call, derivative, substitute, symbol
 from hvf.kernel import State
-from hvf.units import DAMPING, FORCE, LENGTH, MASS, PURE, STIFFNESS, VELOCITY, Dimension
+from hvf.units import FORCE, LENGTH, MASS, PURE, STIFFNESS, VELOCITY, Dimension
 
 U, V = symbol("u"), symbol("v")
 
@@ -127,7 +127,7 @@ _SHAPE = {"n": Property(PURE, 1, positive=True), "beta": Property(PURE, 0.5), "g
 _DEGRADATION = {"delta_nu": Property(LENGTH**-1, 0), "delta_eta": Property(LENGTH**-1, 0)}
 _DASHPOT = {"coefficient": _force_per(VELOCITY, "alpha"), "alpha": Property(PURE, 1, positive=True)}
 
-PARALLEL_DASHPOT = Property(DAMPING, 0)
+
 LAWS = {
     "linear": Law(linear, {"k": Property(STIFFNESS)}),
     "power": Law(power, {"k": _force_per(LENGTH, "p"), "p": Property(PURE, positive=True)}),

@@ -8,6 +8,7 @@ import numpy as np
 from hvf.arrays import Array, Values
 from hvf.expressions import ONE, ZERO, Expr, evaluate
 from hvf.inference.families import GAUSSIAN, Family
+from hvf.inference.priors import Distribution, Normal
 from hvf.units import Unit
 
 
@@ -54,7 +55,8 @@ class Channel:
     """``axis`` is each value's time, row or frequency, and ``ordinal`` its count in samples, gaps included.
 
     ``kind`` is "series" for samples of an output. ``sequence`` says that their order is that of time or of loading,
-    so that correlation along it has a meaning. ``missing`` counts the samples left out as gaps.
+    so that correlation along it has a meaning. ``missing`` counts the samples left out as gaps. ``source`` is how many
+    values the signal had as it was read, and which of them these are.
     """
 
     record: str
@@ -67,6 +69,7 @@ class Channel:
     kind: str = "series"
     sequence: bool = False
     missing: int = 0
+    source: tuple[int, Array] | None = None
     pick: slice = field(default_factory=lambda: slice(None))
 
     def __len__(self) -> int:
@@ -76,6 +79,19 @@ class Channel:
     def rms(self) -> float:
         """Of the measured values, about their mean."""
         return float(self.measured.std())
+
+    @cached_property
+    def size(self) -> float:
+        """What a residual is a share of: the rms about the mean, or about 0 where the mean is the point."""
+        varies = self.kind == "series" and self.rms > 1e-12 * np.abs(self.measured).max()
+        return self.rms if varies else float(np.sqrt(np.mean(self.measured**2)))
+
+    @cached_property
+    def flat(self) -> Distribution | None:
+        """Where the constant lies that best fits these values; None if a constant is no rival, as for modes."""
+        if self.kind not in ("series", "stack"):
+            return None
+        return Normal(float(np.median(self.measured)), float(np.ptp(self.measured)) or 1e-12)
 
     def whiten(self, predicted: Array, values: Values) -> tuple[Array, Array]:
         """Errors ``[n, N]`` that are independent and of unit scale, and the log Jacobian of making them so."""

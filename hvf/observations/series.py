@@ -13,9 +13,10 @@ from hvf.observations.conditioning import Conditioning, bridged, delayed
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The model gives ``output`` at ``conditioning.time``; the samples ``counted`` of them are compared.
+    """The model's ``output`` is conditioned, and then the samples ``counted`` are compared.
 
-    Gaps are bridged in the prediction just as they were in the measurement before a filter saw it.
+    Gaps are bridged in the prediction just as they were in the measurement before a filter saw it. For an uncertain
+    ``delay`` the model gives the output at ``time``, and the ``span`` of that goes on once it is shifted.
     """
 
     output: str
@@ -23,11 +24,13 @@ class Series:
     present: Array | None = None
     counted: Array | None = None
     delay: Expr | None = None
+    time: Array | None = None
+    span: slice | None = None
 
     def predict(self, outputs: Mapping[str, Array], values: Values) -> list[Array]:
-        signal, time = outputs[self.output], self.conditioning.time
-        if self.delay is not None:
-            signal = delayed(time, signal, column(self.delay, values))
+        signal = outputs[self.output]
+        if self.delay is not None and self.time is not None:
+            signal = delayed(self.time, signal, column(self.delay, values))[:, self.span]
         return [self.condition(signal)]
 
     def condition(self, signal: Array) -> Array:

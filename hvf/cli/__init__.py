@@ -1,0 +1,41 @@
+"""The command line: the only part of hvf that prints. Commands import what they need late, so help is instant."""
+
+import os
+import sys
+
+import click
+
+from hvf.cli.check import check
+from hvf.cli.inspect import inspect
+from hvf.cli.outcome import Commands
+from hvf.cli.simulate import simulate
+from hvf.cli.stages import STAGE_COMMANDS
+
+EPILOG = """\b
+Examples:
+  hvf init                      list the shipped examples
+  hvf init example-1 demo       copy one out, with its data
+  hvf run demo/study.yaml       the verdict, and a report
+
+\b
+Exit codes: 0 a class is validated; 3 none is; 2 bad usage, study or data;
+1 a failure, or stopped early; 130 interrupted."""
+
+
+@click.group(cls=Commands, epilog=EPILOG, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hvf")
+def hvf() -> None:
+    """Which candidate model of a structure do the measurements support, if any?"""
+
+
+for command in (*STAGE_COMMANDS, check, inspect, simulate):
+    hvf.add_command(command)
+
+
+def main() -> None:
+    # hvf has threads of its own. BLAS's would fight them, and would tie results to the number of cores.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    hvf(prog_name="hvf")

@@ -1,0 +1,62 @@
+"""One run of a study into its result folder: what the commands and the Python API both do."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import hvf
+from hvf.execute import Executor
+from hvf.fingerprint import fingerprint
+from hvf.folder import RESOLVED, Folder, default_folders, opened
+from hvf.stages.pipeline import STAGES, stages
+from hvf.stages.results import Findings, arrays, document
+from hvf.stages.run import Progress, Run
+from hvf.store import Cache, to_json, to_npz
+from hvf.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    run: Run
+    folder: Folder
+
+    def advance(self, last: str) -> tuple[Findings, dict[str, Any]]:
+        """Bring the stages up to ``last`` up to date, writing each one's artifacts as it ends."""
+        for findings in stages(self.run, last):
+            result = document(findings)
+            self.folder.write(f"{findings.stage}.npz", to_npz(arrays(findings)))
+            self.folder.write(f"{findings.stage}.json", to_json(result).encode())
+        return findings, result
+
+
+@contextmanager
+def session(
+    study: Study, executor: Executor, out: Path | None = None, force: bool = False, progress: Progress | None = None
+) -> Iterator[Session]:
+    progress = progress or Progress()
+    path, cache = default_folders(study.path, study.overrides, out)
+    try:
+        with opened(path, lambda: progress.waiting(path)) as folder:
+            folder.check_free([RESOLVED, *(f"{stage}.{kind}" for stage in STAGES for kind in ("json", "npz"))])
+            resolved = study.resolved(path).encode()
+            folder.claim(fingerprint(resolved, study.files), _provenance(study))
+            folder.write(RESOLVED, resolved)
+            yield Session(Run(study, executor, Cache(cache, not force), progress), folder)
+    finally:
+        executor.close()
+
+
+def _provenance(study: Study) -> dict[str, Any]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "llvmlite")}
+    versions = {"hvf": hvf.__version__, "python": platform.python_version(), **libraries}
+    return {
+        "study": study.path.name,
+        "set": study.overrides,
+        "seed": study.settings.seed,
+        "files": study.files,
+        "versions": versions,
+    }

@@ -1,0 +1,202 @@
+"""Stage 1 (section 2.1): drop each class of which no model can explain the data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.evaluator import Evaluator
+from hvf.inference.bounds import Criterion
+from hvf.inference.climb import Peak, anneal, climb, distinct
+from hvf.inference.priors import Z_RANGE
+from hvf.inference.search import search
+from hvf.models import Status
+from hvf.problem import ModelClass, Problem, Scores
+from hvf.settings import Settings
+from hvf.stages.fit import class_bound, describe, interpolation_warnings
+from hvf.stages.run import Failure, Run, Work, tallied, warning
+from hvf.stages.step import settle, survey
+
+BLOCK = 1000
+MOST_AUTO_DRAWS = 64_000
+MANY_FAILED = 0.05
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Screening(Work):
+    """The prior draws ``z`` with each channel's log-likelihood, and the optima found, the best model first.
+
+    ``passed`` has a column per φ, and ``log_bounds`` an entry. ``stands`` is the verdict at the first φ.
+    """
+
+    stands: bool
+    level: int
+    z: Array
+    values: Array
+    log_likelihoods: Array
+    passed: Array
+    failed_fraction: float
+    lost_fraction: float
+    log_bounds: list[float | None]
+    optima: Array
+    best: dict[str, float]
+    fit: list[dict[str, Any]]
+
+
+def screened_problem(model_class: ModelClass, settings: Settings) -> Problem:
+    return model_class.problem.half(0) if settings.refit else model_class.problem
+
+
+def falsify(run: Run) -> dict[str, Screening | Failure]:
+    settings = run.study.settings
+    depends = settings.criteria, settings.draws
+    jobs = [(each, screened_problem(each, settings), depends) for each in run.study.classes]
+    return run.per_class(
+        "falsify",
+        Screening,
+        jobs,
+        lambda c, e: _screen(run, c, e),
+        (settings.draws or 2000) + 300,
+        settings.selection_cost,
+    )
+
+
+def prior_scores(
+    evaluator: Evaluator, z: Array, level: int, criterion: Criterion | None = None
+) -> tuple[Scores, Array]:
+    """The scores and status of prior draws, in blocks, so that more draws reuse the journal of fewer."""
+    blocks = [evaluator.scores(z[k : k + BLOCK], level, criterion) for k in range(0, len(z), BLOCK)]
+    parts = [np.concatenate([getattr(s, name) for s, _ in blocks]) for name in ("density", "jacobian", "log_p")]
+    return Scores(*parts), np.concatenate([answer.status for _, answer in blocks])
+
+
+def _draw(run: Run, model_class: ModelClass, evaluator: Evaluator, level: int) -> tuple[Array, Scores, Array]:
+    """`draws: auto` doubles them until the unfalsified fraction has settled to about a percentage point."""
+    problem, settings = evaluator.problem, run.study.settings
+    count = settings.draws or BLOCK
+    while True:
+        z = prior_draws(run, model_class, problem, "falsify", count)
+        before = evaluator.tally.evaluations
+        scores, status = prior_scores(evaluator, z, level, settings.criteria[0])
+        passed = problem.margin(z, scores, settings.criteria[0]) >= 0
+        fraction = passed.mean()
+        steady = abs(passed[: count // 2].mean() - fraction) < 0.01 and fraction * (1 - fraction) / count < 0.01**2
+        if (
+            settings.draws
+            or len(z) < count
+            or count >= MOST_AUTO_DRAWS
+            or (steady and (passed.sum() >= 10 or count >= 4 * BLOCK))
+        ):
+            return z, scores, status
+        evaluator.tally.evaluations, count = before, 2 * count
+
+
+def prior_draws(run: Run, model_class: ModelClass, problem: Problem, purpose: str, count: int) -> Array:
+    """A class with nothing uncertain has just one model."""
+    return run.random(model_class, purpose).standard_normal((count if len(problem.prior) else 1, len(problem.prior)))
+
+
+def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screening | Failure:
+    problem, criteria = evaluator.problem, run.study.settings.criteria
+    rng = run.random(model_class, "search")
+    level = survey(evaluator, prior_draws(run, model_class, problem, "falsify", 16))
+    peaks: list[Peak] = []
+    stands = False
+
+    def shortfall(z: Array, level: int) -> float:
+        scores = evaluator.scores(z[None], level)[0]
+        return -float(problem.margin(z[None], scores, replace(criteria[0], kind="likelihood"))[0])
+
+    while True:
+        z, scores, status = _draw(run, model_class, evaluator, level)
+        values = scores.log_likelihood()
+        if not np.isfinite(values).any():
+            return _nothing_ran(evaluator, status)
+        passed = np.column_stack([problem.margin(z, scores, criterion) >= 0 for criterion in criteria])
+        if stands:  # the search has done its work at a coarser step
+            peaks = distinct(
+                [*peaks, *climb(evaluator.objective(level), z[[values.argmax()]], Z_RANGE, peaks[0].value)]
+            )
+        else:
+            # The goal only sets tolerances. Fixing its φ lets the search be replayed for any other.
+            top = values.argmax()
+            goal = values[top] - problem.margin(z, scores, Criterion())[top]
+            peaks = search(evaluator.objective(level), z, values, goal, rng)
+        if not peaks or values.max() > peaks[0].value:  # the best draw may lie outside the range that is searched
+            peaks.insert(0, Peak(z[values.argmax()], values.max(), np.zeros((z.shape[1],) * 2)))
+        witness = (
+            z[passed[:, 0].argmax()] if passed[:, 0].any() else _witness(evaluator, peaks, level, criteria[0], rng)
+        )
+        peaks, settled, warnings = settle(evaluator, peaks, level, shortfall if witness is None else lambda *_: 0.0)
+        stands = witness is not None
+        if settled == level:
+            break
+        level = settled
+    if not stands and evaluator.tally.lost:
+        message = "No model passed, but some simulations timed out or were lost, and one of those might have."
+        return Failure(message=message, failed_fraction=float(np.mean(status == Status.FAILED)), **tallied(evaluator))
+    best = peaks[0].z
+    batch = evaluator.batch(best[None], level)
+    warnings += interpolation_warnings(evaluator, best, level, batch) + _draw_warnings(status)
+    return Screening(
+        stands=stands,
+        level=level,
+        z=z,
+        values=problem.prior.matrix(z),
+        log_likelihoods=scores.density + scores.jacobian,
+        passed=passed,
+        failed_fraction=float(np.mean(status == Status.FAILED)),
+        lost_fraction=float(np.mean(status == Status.LOST)),
+        log_bounds=[None if c.kind == "residuals" else class_bound(problem, best, batch, c) for c in criteria],
+        optima=np.array([peak.z for peak in peaks[:64] if peak.value > peaks[0].value - 1000]),
+        best={name: float(value[0]) for name, value in batch.values.items()},
+        fit=describe(problem, batch),
+        warnings=warnings,
+        **tallied(evaluator),
+    )
+
+
+def _witness(
+    evaluator: Evaluator, peaks: list[Peak], level: int, criterion: Criterion, rng: np.random.Generator
+) -> Array | None:
+    """A model that passes, when no draw did. It need not be the likeliest one."""
+    problem = evaluator.problem
+
+    def margin(z: Array) -> Array:
+        return problem.margin(z, evaluator.scores(z, level, criterion)[0], criterion)
+
+    peaks = peaks[:8]
+    z = np.array([peak.z for peak in peaks])
+    if (margins := margin(z)).max() < 0 and problem.noise_axes:  # more noise than is likeliest may let it pass
+        widest = evaluator.objective(
+            level, criterion=replace(criterion, kind="chi_square" if criterion.kind == "chi_square" else "likelihood")
+        )
+        peaks = climb(widest, z, Z_RANGE, 0.0) or peaks
+        margins = margin(z := np.array([peak.z for peak in peaks]))
+    if margins.max() < 0 and criterion.kind == "residuals":  # least squares is not least worst residual
+        found, top = anneal(margin, peaks[margins.argmax()], Z_RANGE, rng)
+        return found if top >= 0 else None
+    return z[margins.argmax()] if margins.max() >= 0 else None
+
+
+def _nothing_ran(evaluator: Evaluator, status: Array) -> Failure:
+    failures = evaluator.tally.failures
+    cause = f"The first said: {failures[0]['message']}" if failures else (
+        "Each gave a result that is not a number: look for a root or logarithm of a negative value, a division by "
+        "zero, a sigma under 0, or a response that grows without end."
+    )  # fmt: skip
+    message = f"None of its {len(status):,} prior draws could be simulated. {cause}"
+    return Failure(message=message, failed_fraction=float(np.mean(status != Status.LOST)), **tallied(evaluator))
+
+
+def _draw_warnings(status: Array) -> list[dict[str, str]]:
+    warnings = []
+    if (failed := np.mean(status == Status.FAILED)) > MANY_FAILED:
+        message = f"{failed:.0%} of its prior draws could not be simulated, and count against its evidence."
+        warnings.append(warning("simulations_failed", message))
+    if lost := np.sum(status == Status.LOST):
+        warnings.append(
+            warning("simulations_lost", f"{lost:,} prior draws timed out or were lost, even when tried again.")
+        )
+    return warnings

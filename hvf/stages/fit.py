@@ -1,0 +1,87 @@
+"""How well one model fits, channel by channel, and the bound that a whole class is held to."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.evaluator import Evaluator
+from hvf.inference.bounds import Criterion
+from hvf.inference.correlation import correlation_factor
+from hvf.inference.priors import Z_RANGE
+from hvf.problem import Batch, Problem
+from hvf.stages.run import warning
+
+FAIR_SHARE = 0.25
+
+
+def describe(problem: Problem, batch: Batch) -> list[dict[str, Any]]:
+    """Per channel, for the batch's one model. ``own_factor`` is the correlation factor that its residuals ask for."""
+    whitened = problem.whiten(batch)
+    scores = problem.score(batch, whitened=whitened)
+    rows = []
+    for k, channel in enumerate(problem.channels):
+        errors = whitened[k][0][0]
+        rms_error = float(np.sqrt(np.mean((channel.measured - batch.predicted[k][0]) ** 2)))
+        tested = channel.sequence and channel.noise.correlation is None
+        rows.append({
+            "record": channel.record,
+            "name": channel.name,
+            "samples": len(channel),
+            "missing": channel.missing,
+            "misfit": float(np.sqrt(np.mean(errors**2))),
+            "rms_error": rms_error,
+            "unit": channel.unit.si if channel.unit else "",
+            "residual_share": rms_error / channel.size if channel.size else None,
+            "log_likelihood": float(scores.density[0, k] + scores.jacobian[0, k]),
+            "own_factor": correlation_factor(errors) if tested else 1.0,
+        })  # fmt: skip
+    return rows
+
+
+def misfit(fit: list[dict[str, Any]]) -> float:
+    """The RMS whitened residual over all channels."""
+    return float(np.sqrt(np.average([row["misfit"] ** 2 for row in fit], weights=[row["samples"] for row in fit])))
+
+
+def class_bound(
+    problem: Problem, best: Array, batch: Batch, criterion: Criterion, weights: Array | float = 1.0
+) -> float:
+    """The log bound of eq. 4. Where the noise is inferred, its lowest over the prior's central 99.99% range."""
+
+    def at(z: Array) -> Array:
+        values = problem.values(z)
+        predicted = [np.broadcast_to(part, (len(z), part.shape[1])) for part in batch.predicted]
+        jacobians = [
+            np.broadcast_to(j, len(z)) for _, j in problem.whiten(replace(batch, values=values, predicted=predicted))
+        ]
+        bounds = ((problem.density_bounds(values, criterion) + np.stack(jacobians, axis=1)) * weights).sum(axis=1)
+        return np.where(np.isnan(bounds), np.inf, bounds)
+
+    z = np.clip(best, -Z_RANGE, Z_RANGE)
+    for width in (2 * Z_RANGE, 2 * Z_RANGE, 2.0, 0.5, 0.1):
+        for axis in problem.noise_axes:
+            line = np.tile(z, (9, 1))
+            line[:, axis] = np.clip(z[axis] + width * np.linspace(-1, 1, 9), -Z_RANGE, Z_RANGE)
+            z = line[at(line).argmin()]
+    return float(at(z[None])[0])
+
+
+def interpolation_warnings(evaluator: Evaluator, best: Array, level: int, batch: Batch) -> list[dict[str, str]]:
+    """Whether the default straight lines between input samples are themselves a fair share of the noise."""
+    problem = evaluator.problem
+    if not problem.stepped or not any(s.assumed for e in problem.experiments for s in e.record.inputs.values()):
+        return []
+    smooth = [replace(e, simulator=replace(e.simulator, record=e.record.smoothed())) for e in problem.experiments]
+    cubic = evaluator.of(replace(problem, experiments=tuple(smooth))).batch(best[None], level)
+    pairs = zip(problem.whiten(batch), problem.whiten(cubic), strict=True)
+    moves = [np.sqrt(np.mean((one[0] - other[0]) ** 2)) for one, other in pairs]
+    if not max(moves) > FAIR_SHARE:
+        return []
+    channel = problem.channels[int(np.argmax(moves))]
+    message = (
+        f"Cubic in place of linear interpolation of the inputs moves '{channel.name}' in record '{channel.record}' by "
+        f"{max(moves):.2g} times its noise. State `interpolation`: cubic for a smooth input, or else linear or hold."
+    )
+    return [warning("interpolation_matters", message)]

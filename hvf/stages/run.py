@@ -1,0 +1,119 @@
+"""What the stages of one run share: the study, the cores, the cache, and who is told of progress."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hvf.evaluator import Evaluator
+from hvf.execute import Executor
+from hvf.fingerprint import fingerprint
+from hvf.journal import Journal
+from hvf.problem import ModelClass, Problem
+from hvf.store import Cache
+from hvf.study import Study
+
+R = TypeVar("R", bound="Work")
+
+
+class Progress:
+    """Hears what a run is doing, from any thread. This one keeps silent."""
+
+    def stage(self, name: str, classes: int, expected: int, later: int) -> None:
+        """A stage starts. It should take ``expected`` simulations in all, and the next stage ``later`` per class."""
+
+    def waiting(self, folder: Path) -> None:
+        """Another run holds the result folder."""
+
+    def simulated(self, count: int) -> None: ...
+
+    def finished(self, name: str, reused: bool) -> None: ...
+
+
+class ClassFailed(Exception):
+    """A class could not be simulated, which says nothing about its model."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Work:
+    """What every stage's result for one class has. ``failures`` has the first few failed simulations.
+
+    One with ``lost`` simulations is never cached, since another try may well finish them.
+    """
+
+    evaluations: int = 0
+    warnings: list[dict[str, str]] = field(default_factory=list)
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    lost: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Failure(Work):
+    message: str
+    failed_fraction: float | None = None
+
+
+def warning(code: str, message: str) -> dict[str, str]:
+    return {"code": code, "message": message}
+
+
+def tallied(evaluator: Evaluator) -> dict[str, Any]:
+    """The fields of `Work` that the evaluator knows."""
+    tally = evaluator.tally
+    return {"evaluations": tally.evaluations, "failures": tally.failures, "lost": len(tally.lost)}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    study: Study
+    executor: Executor
+    cache: Cache | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    def random(self, model_class: ModelClass, purpose: str) -> np.random.Generator:
+        """Each class and purpose has a stream of its own, so no other class or setting can disturb it."""
+        name = hashlib.sha256(f"{purpose}|{model_class.name}".encode(errors="surrogatepass")).digest()
+        return np.random.default_rng([self.study.settings.seed, int.from_bytes(name)])
+
+    def per_class(
+        self,
+        stage: str,
+        kind: type[R],
+        jobs: Sequence[tuple[ModelClass, Problem, Any]],
+        work: Callable[[ModelClass, Evaluator], R | Failure],
+        expected: int = 0,
+        later: int = 0,
+    ) -> dict[str, R | Failure]:
+        """``work`` for each (class, problem, all else that the result depends on), unless the cache has its result."""
+
+        def one(job: tuple[ModelClass, Problem, Any]) -> R | Failure:
+            model_class, problem, _ = job
+            seed = model_class.name, self.study.settings.seed
+            key = fingerprint(stage, seed, job[1:])
+            result: R | Failure | None = self.cache and self.cache.load(key, kind)
+            self.executor.check()
+            if reused := result is not None:
+                self.progress.finished(model_class.name, reused)
+                return result
+            journal = None
+            if self.cache:
+                journal = Journal(self.cache.folder / fingerprint(stage, seed, problem), self.cache.reuse)
+            evaluator = Evaluator(problem, self.executor, journal, self.progress.simulated)
+            try:
+                with np.errstate(all="ignore"):
+                    result = work(model_class, evaluator)
+            except ClassFailed as error:
+                result = Failure(message=str(error), **tallied(evaluator))
+            finally:
+                if journal:
+                    journal.close()
+            if self.cache and not isinstance(result, Failure) and not result.lost:
+                self.cache.save(key, result)
+            self.progress.finished(model_class.name, reused)
+            return result
+
+        self.progress.stage(stage, len(jobs), expected * len(jobs), later)
+        return dict(zip((job[0].name for job in jobs), self.executor.each(one, jobs), strict=True))

@@ -1,0 +1,172 @@
+"""A study file to one frozen `ModelClass` per candidate, or to a list of all that is wrong with it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hvf.errors import suggest
+from hvf.inference.families import GAUSSIAN
+from hvf.problem import ModelClass
+from hvf.settings import Settings
+from hvf.study.assemble import assemble
+from hvf.study.classes import Candidate, candidates
+from hvf.study.context import Context, Refused
+from hvf.study.loader import load_file, with_setting
+from hvf.study.nodes import Faults, Node
+from hvf.study.records import Test, read_test
+from hvf.study.scope import Scope, check_name
+from hvf.study.specs import FalsifySpec, GammaSpec, PostcheckSpec, SelectSpec, StudySpec
+from hvf.units import Dimension
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """``files`` has the SHA-256 of every file that it names, and ``warnings`` what was noticed in reading it."""
+
+    path: Path
+    overrides: tuple[str, ...]
+    settings: Settings
+    classes: tuple[ModelClass, ...]
+    warnings: tuple[dict[str, Any], ...]
+    files: Mapping[str, str]
+    root: Node
+    paths: Mapping[Node, Path]
+
+    def resolved(self, folder: Path) -> str:
+        """The study with its overrides in place, as a file that runs from ``folder``."""
+
+        def plain(node: Node) -> Any:
+            if node in self.paths:
+                return _relative(self.paths[node], folder)
+            if node.is_scalar:
+                return node.value
+            return (
+                {k: plain(n) for k, n in node.entries.items()}
+                if isinstance(node.value, dict)
+                else list(map(plain, node))
+            )
+
+        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+        return yaml.dump(
+            plain(self.root), Dumper=dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120
+        )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    same_drive = path.resolve().drive == folder.resolve().drive
+    return Path(os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.resolve()).as_posix()
+
+
+def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
+    """Read and check a study, with each ``key.path=value`` of ``overrides`` in place. Runs none of the user's code.
+
+    Raises `InputError` with every fault that it finds.
+    """
+    path, faults = Path(path), Faults()
+    root = load_file(path, faults)
+    for override in overrides:
+        root = with_setting(root, override, faults)
+    return read_study(root, Context(path.parent, faults), path, tuple(overrides))
+
+
+def read_study(root: Node, context: Context, path: Path, overrides: tuple[str, ...] = ()) -> Study:
+    faults = context.faults
+    settings = _settings(faults, root)
+    tests: dict[str, Test] = {}
+    for name, node in root["data"].entries.items():
+        with suppress(Refused):
+            tests[name] = read_test(context, name, node)
+    if len(tests) == len(root["data"].entries) > 0 and all(test.record.use != "fit" for test in tests.values()):
+        faults.add(root["data"], "No record is fitted. Give one `use: fit`, which is the default.")
+    found = candidates(context, root)
+    classes, used = _classes(context, root, found, tests)
+    if not faults.found:
+        _check_all_used(faults, root, found, used)
+        _check_settings(faults, root, settings, classes)
+    faults.raise_any(len(found))
+    return Study(
+        path, overrides, settings, tuple(classes), tuple(context.warnings), context.file_hashes(), root, context.paths
+    )
+
+
+def _settings(faults: Faults, root: Node) -> Settings:
+    study = faults.read(root, StudySpec)
+    falsify = faults.read(root["falsify"], FalsifySpec) or FalsifySpec.model_construct()
+    select = faults.read(root["select"], SelectSpec) or SelectSpec.model_construct()
+    postcheck = faults.read(root["postcheck"], PostcheckSpec) or PostcheckSpec.model_construct()
+    return Settings(
+        seed=study.seed if study else 0,
+        phis=tuple(falsify.phi) if isinstance(falsify.phi, list) else (falsify.phi,),
+        draws=None if falsify.draws == "auto" else int(falsify.draws),
+        test=falsify.test,
+        correction=falsify.correction,
+        refit=falsify.refit,
+        method=select.method,
+        select_all=select.classes == "all",
+        keep_probability=select.keep_probability,
+        budget=select.budget,
+        gamma=postcheck.bound.gamma if isinstance(postcheck.bound, GammaSpec) else None,
+    )
+
+
+def _classes(
+    context: Context, root: Node, found: list[Candidate], tests: dict[str, Test]
+) -> tuple[list[ModelClass], set[str]]:
+    records = root["data"].entries
+    inputs: dict[str, Dimension | None] = {}
+    for name, node in records.items():
+        for label, signal in node["inputs"].entries.items():
+            check_name(context, label, signal, {})
+            unit = tests[name].record.inputs[label].unit if name in tests else None
+            if unit and inputs.get(label) not in (None, unit.dimension):
+                context.faults.add(
+                    signal, f"This is {unit.dimension.described}, unlike '{label}' elsewhere. Check its unit."
+                )
+            inputs[label] = inputs.get(label) or (unit and unit.dimension)
+    outputs = {label for node in records.values() for label in node["outputs"].entries}
+    own = {name: node["parameters"].entries for name, node in records.items()}
+    classes, used = [], set[str]()
+    for candidate in found:
+        context.faults.within = candidate.name
+        with suppress(Refused):
+            model_class, names = assemble(
+                Scope(context, candidate.parameters.entries, own, inputs), candidate, tests, outputs
+            )
+            classes.append(model_class)
+            used |= names
+    context.faults.within = None
+    return classes, used
+
+
+def _check_all_used(faults: Faults, root: Node, found: list[Candidate], used: set[str]) -> None:
+    in_force = {node for candidate in found for node in candidate.parameters.entries.values()}
+    sections = [owner["parameters"] for owner in (root, *root["data"].entries.values())] + [c.parameters for c in found]
+    for name, node in dict.fromkeys(item for section in sections for item in section.entries.items()):
+        if name not in used:
+            near = suggest(name, sorted(used))
+            faults.add(
+                node,
+                f"No class uses '{name}'. {near if near.startswith('Did') else 'Use it in the model, or remove it.'}",
+            )
+        elif node.file == "--set" and node not in in_force and node is root["parameters"][name]:
+            faults.add(
+                node, f"Every class has its own '{name}', so this changes nothing. Set it in the class or choice."
+            )
+
+
+def _check_settings(faults: Faults, root: Node, settings: Settings, classes: list[ModelClass]) -> None:
+    layouts = {tuple((c.record, c.name) for c in each.problem.channels): each.name for each in classes}
+    if len(layouts) > 1:
+        first, second = list(layouts.values())[:2]
+        message = f"Classes '{first}' and '{second}' are not compared on the same observations."
+        faults.add(root["classes"] or root["choices"], f"{message} Give them the same entries in `noise`.")
+    channels = [channel for each in classes for channel in each.problem.channels]
+    if settings.test == "chi_square" and any(channel.noise.family is not GAUSSIAN for channel in channels):
+        faults.add(root["falsify"]["test"], "The chi-square bound holds for Gaussian noise only. Use another test.")
+    if settings.refit and (short := next((channel for channel in channels if len(channel) < 2), None)):
+        faults.add(root["falsify"]["refit"], f"'{short.name}' has one sample, which cannot be split. Turn `refit` off.")

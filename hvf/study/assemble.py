@@ -1,0 +1,176 @@
+"""One candidate on all the records: its `ModelClass`."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hvf.errors import clip, suggest
+from hvf.expressions import Expr, substitute
+from hvf.inference.priors import Parameter, Prior
+from hvf.observations import Observation
+from hvf.observations.channel import Channel
+from hvf.observations.series import Series, Stack
+from hvf.problem import Experiment, ModelClass, Problem
+from hvf.study.classes import Candidate
+from hvf.study.conditioning import fixed_delay
+from hvf.study.context import Refused
+from hvf.study.kinds import Built, build_model
+from hvf.study.nodes import Node
+from hvf.study.noise import bound, read_noise
+from hvf.study.records import Test, each
+from hvf.study.scope import Scope, names_of
+from hvf.units import DURATION
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A class on one record, in the study's own names. ``groups`` has the outputs in each channel."""
+
+    groups: list[list[str]]
+    channels: list[Channel]
+    delays: dict[Node, Expr]
+
+    @property
+    def names(self) -> frozenset[str]:
+        return names_of(self.delays.values()).union(*(channel.noise.names for channel in self.channels))
+
+
+def assemble(
+    scope: Scope, candidate: Candidate, tests: Mapping[str, Test], known_outputs: set[str]
+) -> tuple[ModelClass, set[str]]:
+    """The class, and the parameters that it uses. ``known_outputs`` has those of faulty records too."""
+    context, before = scope.context, scope.context.faults.count
+    built: Built | None = None
+    with suppress(Refused):
+        built = build_model(scope, candidate.model)
+    _check_noise_names(scope, candidate.noise, known_outputs | set(built and built.outputs or ()))
+    for test in tests.values() if built else ():
+        assert built is not None
+        _check_record(scope, built, test)
+    drafts = each(tests, lambda _, test: _draft(scope, candidate.noise, test))
+    if built is None:
+        raise Refused
+    model_names = built.names.union(*(output.names for output in (built.outputs or {}).values())) - set(scope.inputs)
+    bindings = {name: scope.bind(name, model_names | drafts[name].names) for name in tests}
+    if context.faults.count > before or context.faults.found:
+        raise Refused
+    shared: dict[str, Parameter] = {p.name: p for _, common, _ in bindings.values() for p in common}
+    fitted, unfitted = [], []
+    for name, test in sorted(tests.items()):
+        experiment = _experiment(built, test, drafts[name], bindings[name][0])
+        if test.record.use == "fit":
+            fitted.append(experiment)
+            shared |= {p.name: p for p in bindings[name][2]}
+        else:
+            unfitted.append(replace(experiment, prior=Prior(tuple(bindings[name][2]))))
+    problem = Problem(Prior(tuple(shared[name] for name in sorted(shared))), tuple(fitted))
+    outputs = {name: output.dimension for name, output in (built.outputs or {}).items()}
+    model_class = ModelClass(
+        candidate.name,
+        problem,
+        built.model,
+        outputs,
+        candidate.weight,
+        candidate.options,
+        tuple(unfitted),
+        scope.dimensions,
+    )
+    return model_class, {name for bound_names, _, _ in bindings.values() for name in bound_names}
+
+
+def _outputs_in(key: str) -> list[str]:
+    return [part.strip() for part in key.split("+")]
+
+
+def _check_noise_names(scope: Scope, noise: Node, outputs: set[str]) -> None:
+    seen: set[str] = set()
+    for key, node in noise.entries.items():
+        for name in [key] if key in outputs else _outputs_in(key):
+            if name not in outputs:
+                scope.context.faults.add(
+                    node, f"No record has the output '{clip(name)}'. {suggest(name, sorted(outputs), 'outputs')}"
+                )
+            elif name in seen:
+                scope.context.faults.add(node, f"'{name}' has two noise models. Keep one.")
+            seen.add(name)
+
+
+def _check_record(scope: Scope, built: Built, test: Test) -> None:
+    context, record, names = scope.context, test.record, built.names
+    for name, measured in test.outputs.items():
+        if built.outputs is None:
+            continue
+        if name not in built.outputs:
+            message = (
+                f"The model has no output '{clip(name)}', and all classes must be compared on the same observations."
+            )
+            context.faults.add(measured.node, f"{message} {suggest(name, built.outputs, 'outputs')}")
+            continue
+        names |= built.outputs[name].names
+        if (given := built.outputs[name].dimension) and measured.dimension not in (None, given):
+            message = f"This is {measured.dimension.described}, but the model's '{name}' is {given.described}."
+            context.faults.add(
+                measured.node["unit"] or measured.node, f"{message} Check its unit, or the model's output."
+            )
+    if not test.outputs and record.use != "predict":
+        return
+    for name in sorted(names & set(scope.inputs) - set(record.inputs)):
+        context.faults.add(
+            test.node, f"The model takes the input '{name}', which this record lacks. Add it to `inputs`."
+        )
+    uses_time = "t" in names and "t" in scope.timely and "t" not in scope.inputs
+    if not record.timed and (built.needs_time or uses_time):
+        cause = built.needs_time.key if built.needs_time else "its use of t"
+        context.faults.add(
+            test.node, f"The model runs in time ({cause}), but this record has only rows. Give `time` or `dt`."
+        )
+    built.check(test)
+
+
+def _draft(scope: Scope, noise: Node, test: Test) -> _Draft:
+    context = scope.context
+    keys = {name: key for key in noise.entries for name in _outputs_in(key)} | {key: key for key in noise.entries}
+    outputs = test.outputs if test.record.use != "predict" else {}
+
+    def channel(key: str, group: list[str]) -> Channel:
+        if key not in noise.entries:
+            mend = "Add one to `noise`, such as {sigma: 5% rms}."
+            raise context.refuse(outputs[key].node, f"The output '{clip(key)}' has no noise model. {mend}")
+        if missing := set(group) - set(outputs):
+            raise context.refuse(
+                noise[key], f"Record '{test.record.name}' lacks '{min(missing)}'. Joined outputs go together."
+            )
+        whole = _stacked([outputs[name].channel for name in group])
+        return replace(whole, noise=read_noise(scope, noise[key], whole, len(group)))
+
+    groups = {
+        keys.get(name, name): [name] if keys.get(name, name) == name else _outputs_in(keys[name]) for name in outputs
+    }
+    nodes = [*test.input_nodes.values(), *(measured.node for measured in outputs.values())]
+    delays = {node: scope.expr(node["delay"], DURATION) for node in nodes if fixed_delay(context, node) is None}
+    return _Draft(list(groups.values()), list(each(groups, channel).values()), delays)
+
+
+def _stacked(parts: list[Channel]) -> Channel:
+    if len(parts) == 1:
+        return parts[0]
+    measured, axis = np.concatenate([part.measured for part in parts]), np.concatenate([part.axis for part in parts])
+    name, missing = "+".join(part.name for part in parts), sum(part.missing for part in parts)
+    return Channel(parts[0].record, name, measured, axis, np.arange(len(axis)), kind="stack", missing=missing)
+
+
+def _experiment(built: Built, test: Test, draft: _Draft, bindings: dict[str, Expr]) -> Experiment:
+    delays = {node: substitute(expr, bindings) for node, expr in draft.delays.items()}
+    inputs = {name: replace(s, delay=delays.get(test.input_nodes[name])) for name, s in test.record.inputs.items()}
+    simulator = built.model.bind(replace(test.record, inputs=inputs), bindings)
+    observations: list[Observation] = []
+    for group in draft.groups:
+        parts: list[Series] = [replace(test.outputs[n].series, delay=delays.get(test.outputs[n].node)) for n in group]
+        observations.append(parts[0] if len(parts) == 1 else Stack(tuple(parts)))
+    ordered = test.record.timed or simulator.has_memory
+    channels = [
+        replace(c, noise=bound(c.noise, bindings), sequence=ordered and c.kind == "series") for c in draft.channels
+    ]
+    return Experiment(simulator, tuple(observations), tuple(channels), bindings)

@@ -1,0 +1,118 @@
+"""What every part of a study's reader shares: its faults and warnings, its files, and the reading of values."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hvf.errors import InputError, clip, suggest
+from hvf.expressions import evaluate
+from hvf.study.nodes import Faults, Node, S
+from hvf.units import Dimension, Unit, Value, parse_unit, parse_value
+
+T = TypeVar("T")
+
+_parse_value = lru_cache(maxsize=4096, typed=True)(parse_value)
+
+
+class Refused(Exception):
+    """A part of the study cannot be built. Its fault is on record, and the other parts are still read."""
+
+
+@dataclass(eq=False)
+class Context:
+    """``paths`` has every node that names a file, and ``cache`` whatever was made from files."""
+
+    folder: Path
+    faults: Faults
+    warnings: list[dict[str, Any]] = field(default_factory=list)
+    paths: dict[Node, Path] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    def refuse(self, node: Node, message: str) -> Refused:
+        self.faults.add(node, message)
+        return Refused()
+
+    def warn(self, node: Node, code: str, message: str) -> None:
+        warning = {"code": code, "class": None, "message": f"{node.key}: {message}"}
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def spec(self, node: Node, kind: type[S]) -> S:
+        if (spec := self.faults.read(node, kind)) is None:
+            raise Refused
+        return spec
+
+    @contextmanager
+    def about_file(self, node: Node) -> Iterator[None]:
+        """A fault inside a data file keeps its own line. One about the whole file goes to the key that asked."""
+        try:
+            yield
+        except InputError as error:
+            for fault in error.faults:
+                named = node.fault(f"{Path(fault.file).name}: {fault.message}" if fault.file else fault.message)
+                self.faults.include(replace(fault, key=node.key) if fault.line else named)
+            raise Refused from None
+
+    def path(self, node: Node) -> Path:
+        try:
+            path = self.folder / Path(node.text.replace("\\", "/")).expanduser()
+            found = path.is_file()
+        except (OSError, RuntimeError, ValueError):
+            raise self.refuse(node, f"'{clip(node.text)}' is not a usable path. Check it.") from None
+        if not found:
+            near = suggest(path.name, [other.name for other in path.parent.glob("*") if other.is_file()])
+            mend = near if near.startswith("Did") else "Paths are relative to the study's folder."
+            raise self.refuse(node, f"There is no file {path}. {mend}")
+        self.paths[node] = path
+        return path
+
+    def once(self, make: Callable[..., T], *arguments: Any) -> T:
+        """``make(*arguments)``, computed once however many signals or classes ask."""
+        if (make, *arguments) not in self.cache:
+            try:
+                self.cache[make, *arguments] = make(*arguments)
+            except InputError as error:
+                self.cache[make, *arguments] = error
+        if isinstance(result := self.cache[make, *arguments], InputError):
+            raise result
+        return result
+
+    def value(self, node: Node) -> Value:
+        if not node or isinstance(node.value, bool) or not node.is_scalar:
+            mend = " A prior belongs in `parameters`; name that parameter here." if node.entries else ""
+            raise self.refuse(node, f"Give a number, a quantity such as 8 MN/m, or an expression.{mend}")
+        try:
+            return _parse_value(node.value)
+        except ValueError as error:
+            raise self.refuse(node, str(error)) from None
+
+    def constant(self, node: Node, need: Dimension | None = None) -> tuple[float, Unit | None]:
+        """A value that names no parameter, in SI units."""
+        value = self.value(node)
+        if value.expr.names:
+            raise self.refuse(node, f"This must be a number or a quantity: it cannot name '{min(value.expr.names)}'.")
+        self.check_dimension(node, value.unit and value.unit.dimension, need)
+        return float(evaluate(value.expr, {})), value.unit
+
+    def unit(self, node: Node) -> Unit:
+        try:
+            return parse_unit(node.text)
+        except ValueError as error:
+            raise self.refuse(node, str(error)) from None
+
+    def check_dimension(self, node: Node, found: Dimension | None, need: Dimension | None, what: str = "") -> None:
+        if found is not None and need is not None and found != need:
+            what = what or f"'{clip(node.text)}'"
+            raise self.refuse(node, f"{what} is {found.described}, but {need.described} is needed. Check its unit.")
+
+    def file_hashes(self) -> Mapping[str, str]:
+        return {node.text: self.once(sha256_of, path) for node, path in self.paths.items()}
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,114 @@
+"""The elements of a structure, and the short form that makes a shear building's."""
+
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import create_model
+
+from hvf.errors import clip, suggest
+from hvf.expressions import ZERO, number
+from hvf.models.laws import LAWS
+from hvf.models.structure import GROUND, Element
+from hvf.study.context import Context
+from hvf.study.kinds.equations import DynamicsSpec, read_dynamics
+from hvf.study.nodes import Node
+from hvf.study.scope import Scope, names_of
+from hvf.study.specs import Count, Name, Quantity, Spec, key
+from hvf.units import DAMPING, FORCE, LENGTH, VELOCITY, Dimension
+
+WRITTEN = "equations"
+MAX_STOREYS = 500
+
+
+class EndsSpec(Spec):
+    start: Name = key("the node where the element starts: a mass, or ground", alias="from")
+    to: Name = key("the node where it ends")
+    c: Quantity = key("a dashpot in parallel", None)
+
+
+class WrittenSpec(EndsSpec, DynamicsSpec):
+    law: Literal["equations"] = key("equations")
+    force: Quantity = key("the force, as an expression of the stretch u, its rate v, and the states")
+
+
+class StoreysSpec(Spec):
+    """Beside these go the keys of a law. Each value may be a list, from the lowest storey up."""
+
+    count: Count = key(f"the number of storeys, up to {MAX_STOREYS}", le=MAX_STOREYS)
+    mass: Any = key("each floor's mass, or a list from the lowest floor up")
+    base: Name = key("the node under the first storey", GROUND)
+
+
+@cache
+def spec_of(law: str) -> type[Spec]:
+    if law == WRITTEN:
+        return WrittenSpec
+    fields: dict[str, Any] = {"law": (Literal[law], key(law))}
+    for name, item in LAWS[law].properties.items():
+        holds = item.dimension.described if isinstance(item.dimension, Dimension) else "the coefficient"
+        fields[name] = (Quantity, key(holds, ... if item.default is None else item.default))
+    for name, options in LAWS[law].options.items():
+        fields[name] = (Literal[options], key(f"one of {', '.join(options)}", ... if name == "rule" else options[0]))
+    return create_model(law, __base__=EndsSpec, **fields)
+
+
+def read_element(scope: Scope, node: Node, nodes: list[str]) -> tuple[Element, frozenset[str]]:
+    """The element, and the parameters and inputs that it takes."""
+    context, law, laws = scope.context, node["law"].text, [*LAWS, WRITTEN]
+    if law not in laws:
+        cause = (
+            f"'{clip(law)}' is not a law."
+            if law
+            else "Give an element, as {from: ground, to: floor1, law: linear, k: 1}."
+        )
+        raise context.refuse(node["law"] or node, f"{cause} {suggest(law, laws, 'laws')}")
+    spec = context.spec(node, spec_of(law))
+    start, end = node["from"].text, node["to"].text
+    for end_node in (node["from"], node["to"]):
+        if end_node.text not in nodes:
+            context.faults.add(
+                end_node, f"'{clip(end_node.text)}' is not a node. {suggest(end_node.text, nodes, 'nodes')}"
+            )
+    if start == end:
+        context.faults.add(node["to"], "The element joins a node to itself. Check `from` and `to`.")
+    dashpot = scope.expr(node["c"], DAMPING) if node["c"] else ZERO
+    if law == WRITTEN:
+        given = scope.timely | {"u": LENGTH, "v": VELOCITY}
+        dynamics = read_dynamics(scope, node, {"force": node["force"]}, given, {"u": "the stretch", "v": "its rate"})
+        force, output = dynamics.results["force"]
+        context.check_dimension(node["force"], output.dimension, FORCE)
+        names = (dynamics.names | output.names) - {"u", "v"} | dashpot.names
+        return Element(start, end, law, {"force": force}, dashpot, states=dynamics.states), names
+    items = LAWS[law].properties
+    exprs = {name: scope.expr(node[name]) if node[name] else number(item.default or 0) for name, item in items.items()}
+    known = {name: value for name, expr in exprs.items() if (value := scope.constant(expr)) is not None}
+    for name, item in items.items():
+        if node[name]:
+            need = item.dimension if isinstance(item.dimension, Dimension) else item.dimension(known)
+            (scope.positive if item.positive else scope.expr)(node[name], need)
+    if known.get("k_post", -1e300) > known.get("k_pre", 1e300):
+        context.faults.add(node["k_post"], "k_post is the slope after yield, so it cannot exceed k_pre. Swap them.")
+    options = {name: getattr(spec, name) for name in LAWS[law].options}
+    return Element(start, end, law, exprs, dashpot, options), names_of([*exprs.values(), dashpot])
+
+
+def storeys(context: Context, node: Node) -> tuple[dict[str, Node], dict[str, Node]]:
+    """The masses floor1, floor2, ... and the elements storey1, storey2, ... that the short form stands for."""
+    if not node:
+        return {}, {}
+    own = {name: part for name, part in node.entries.items() if name in StoreysSpec.model_fields}
+    spec = context.spec(node.holding(own) if node.entries else node, StoreysSpec)
+    for part in node.entries.values():
+        if isinstance(part.value, list) and len(part.value) != spec.count:
+            raise context.refuse(part, f"There are {len(part.value)} values for {spec.count} storeys. Give one each.")
+
+    def named(text: str) -> Node:
+        return Node(text, node.file, node.line, node.key, text)
+
+    masses, elements = {}, {}
+    for k in range(spec.count):
+        entries = {name: part.value[k] if isinstance(part.value, list) else part for name, part in node.entries.items()}
+        ends = {"from": named(f"floor{k}" if k else spec.base), "to": named(f"floor{k + 1}"), "law": named("linear")}
+        masses[f"floor{k + 1}"] = entries["mass"]
+        elements[f"storey{k + 1}"] = node.holding(ends | {n: part for n, part in entries.items() if n not in own})
+    return masses, elements

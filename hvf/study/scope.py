@@ -1,0 +1,212 @@
+"""The names that one class's expressions may use, resolved down to its sampled parameters."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+
+from hvf.errors import clip, suggest
+from hvf.expressions import ONE, Expr, substitute, symbol, walk
+from hvf.inference.priors import Parameter
+from hvf.study.context import Context, Refused
+from hvf.study.nodes import Node
+from hvf.study.priors import read_prior
+from hvf.syntax import NAME
+from hvf.units import Dimension, Unit, dimension_of
+
+Dimensions = Mapping[str, Dimension | None]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A parameter: an expression of other parameters, or a prior."""
+
+    expr: Expr = ONE
+    dimension: Dimension | None = None
+    prior: Parameter | None = None
+    per_record: bool = False
+
+
+def in_order(context: Context, nodes: Mapping[str, Node], needs: Mapping[str, Iterable[str]]) -> list[str]:
+    """The names, each after those that it needs."""
+    try:
+        order = TopologicalSorter({name: sorted(set(needs[name]) & set(nodes)) for name in nodes}).static_order()
+        return list(order)
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        message = f"This is defined by itself: {clip(' needs '.join(cycle), 200)}. Give one of them a value."
+        raise context.refuse(nodes[cycle[0]], message) from None
+
+
+def check_name(context: Context, name: str, node: Node, taken: Mapping[str, str]) -> None:
+    """``taken`` says what each name in use stands for."""
+    if not re.fullmatch(NAME, name):
+        message = "cannot stand in an expression. Use letters, digits and _, starting with a letter."
+        context.faults.add(node, f"The name '{clip(name)}' {message}")
+    elif name == "pi" or name in taken:
+        context.faults.add(node, f"'{name}' is already {taken.get(name, 'the number π')}. Rename one of them.")
+
+
+@dataclass
+class Scope:
+    """``own`` has each record's own `parameters`, and ``inputs`` the inputs of all records.
+
+    A faulty expression is recorded and read as 1, so that the rest of the class is still checked.
+    """
+
+    context: Context
+    shared: Mapping[str, Node]
+    own: Mapping[str, Mapping[str, Node]]
+    inputs: Dimensions
+    used: dict[str, Node] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        common = self._define(self.shared, self.own)
+        self._definitions = {
+            r: self._define({**self.shared, **own}, {}) if own else common for r, own in self.own.items()
+        }
+        everywhere = [*self._definitions.values(), common]
+        self.dimensions = {name: d.dimension for each in everywhere for name, d in each.items()}
+        self._common = common
+
+    @property
+    def taken(self) -> dict[str, str]:
+        return dict.fromkeys(self.inputs, "an input") | dict.fromkeys(self.dimensions, "a parameter")
+
+    def _define(self, nodes: Mapping[str, Node], elsewhere: Mapping[str, Mapping[str, Node]]) -> dict[str, Definition]:
+        """In an order that puts each after what it needs. Names given ``elsewhere`` are left open."""
+        needs = {name: self._names_in(node) for name, node in nodes.items()}
+        definitions = {
+            name: Definition(symbol(name)) for own in elsewhere.values() for name in own if name not in nodes
+        }
+        try:
+            order = in_order(self.context, nodes, needs)
+        except Refused:
+            return {name: Definition() for name in nodes}
+        for name in order:
+            check_name(self.context, name, nodes[name], dict.fromkeys(self.inputs, "an input"))
+            definitions[name] = Definition()
+            with suppress(Refused):
+                definitions[name] = self._definition(name, nodes[name], definitions)
+        return definitions
+
+    def _names_in(self, node: Node) -> set[str]:
+        if node.entries:
+            return {
+                name for prior in node.entries.values() for n in prior.entries.values() for name in self._names_in(n)
+            }
+        with suppress(Refused):
+            return set(self.context.value(node).expr.names) if isinstance(node.value, str) else set()
+        return set()
+
+    def _definition(self, name: str, node: Node, known: Mapping[str, Definition]) -> Definition:
+        dimensions = {other: definition.dimension for other, definition in known.items()}
+
+        def constant(part: Node) -> tuple[float, Unit | None]:
+            value = self.context.value(part)
+            self._check(part, value.expr, dimensions)
+            if not (number := _resolved(value.expr, known)).is_number:
+                mend = "For a prior that scales with it, sample a standard one and define this as an expression."
+                raise self.context.refuse(part, f"A prior cannot depend on the uncertain '{min(number.names)}'. {mend}")
+            return number.value, value.unit
+
+        if isinstance(node.value, dict):
+            prior, unit, per_record = read_prior(self.context, name, node, constant)
+            return Definition(symbol(name), unit and unit.dimension, prior, per_record)
+        value = self.context.value(node)
+        dimension = self._check(node, value.expr, dimensions)
+        return Definition(_resolved(value.expr, known), value.unit.dimension if value.unit else dimension)
+
+    def _check(
+        self, node: Node, expr: Expr, known: Dimensions, explain: Callable[[str], str] = lambda name: ""
+    ) -> Dimension | None:
+        unknown = sorted(expr.names - set(known))
+        for name in unknown:
+            mend = suggest(name, known)
+            mend = mend if mend.startswith("Did") else "Define it in `parameters`."
+            if name in self.inputs or name == "t":
+                mend = "Only parameters can stand here, not inputs or time."
+            self.context.faults.add(node, explain(name) or f"'{clip(name)}' is not known here. {mend}")
+        if unknown:
+            raise Refused
+        try:
+            return dimension_of(expr, known)
+        except ValueError as error:
+            raise self.context.refuse(node, str(error)) from None
+
+    def measure(
+        self, node: Node, local: Dimensions | None = None, explain: Callable[[str], str] = lambda name: ""
+    ) -> tuple[Expr, Dimension | None]:
+        """An expression of the parameters and the ``local`` names, as written, and its dimension."""
+        try:
+            value = self.context.value(node)
+            for name in value.expr.names - set(local or ()):
+                self.used.setdefault(name, node)
+            dimension = self._check(node, value.expr, {**self.dimensions, **(local or {})}, explain)
+        except Refused:
+            return ONE, None
+        return value.expr, value.unit.dimension if value.unit else dimension
+
+    def expr(self, node: Node, need: Dimension | None = None, local: Dimensions | None = None) -> Expr:
+        expr, dimension = self.measure(node, local)
+        with suppress(Refused):
+            self.context.check_dimension(node, dimension, need)
+        return expr
+
+    def positive(self, node: Node, need: Dimension | None = None) -> Expr:
+        expr = self.expr(node, need)
+        if (known := self.constant(expr)) is not None and not known > 0:
+            self.context.faults.add(node, f"This must be above 0, but it is {known:g}. Check its value.")
+        return expr
+
+    def constant(self, expr: Expr) -> float | None:
+        """The value, if it is certain and the same in every record."""
+        values = {_resolved(expr, definitions) for definitions in self._definitions.values()} or {expr}
+        return value.value if len(values) == 1 and (value := values.pop()).is_number else None
+
+    @property
+    def timely(self) -> dict[str, Dimension | None]:
+        """The inputs and time, unless a parameter is called ``t``. Time has no dimension, as formulas rarely do."""
+        return {**({} if "t" in self.dimensions else {"t": None}), **self.inputs}
+
+    def reached(self, names: Iterable[str], record: str) -> set[str]:
+        """These names, and all that their definitions name in turn."""
+        nodes, found, pending = {**self.shared, **self.own[record]}, set(), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self._names_in(nodes[name]) if name in nodes else ()
+        return found
+
+    def bind(self, record: str, names: Iterable[str]) -> tuple[dict[str, Expr], list[Parameter], list[Parameter]]:
+        """For one record: what the names reach as expressions of sampled parameters; those shared; and its own."""
+        definitions = self._definitions[record]
+        reached = self.reached(names, record)
+        for name in sorted(reached & set(self.dimensions) - (set(self.shared) | set(self.own[record]))):
+            message = f"'{name}' has no value in record '{record}'. Give it one there, or in `parameters`."
+            self.context.faults.add(
+                self.used.get(name) or next(o[name] for o in self.own.values() if name in o), message
+            )
+        shared, own, renamed = [], [], {}
+        for name in sorted(reached & set(definitions)):
+            if (prior := definitions[name].prior) is None:
+                continue
+            if definitions[name].per_record or name in self.own[record] or prior != self._common[name].prior:
+                own.append(replace(prior, name=f"{name}[{record}]"))
+                renamed[name] = symbol(own[-1].name)
+            else:
+                shared.append(prior)
+        return (
+            {name: substitute(definitions[name].expr, renamed) for name in sorted(reached & set(definitions))},
+            shared,
+            own,
+        )
+
+
+def _resolved(expr: Expr, definitions: Mapping[str, Definition]) -> Expr:
+    return substitute(expr, {name: definitions[name].expr for name in expr.names if name in definitions})
+
+
+def names_of(exprs: Iterable[Expr | None]) -> frozenset[str]:
+    return frozenset(node.name for node in walk(expr for expr in exprs if expr is not None) if node.op == "name")

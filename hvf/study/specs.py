@@ -1,0 +1,174 @@
+"""The keys of a study, apart from the model kinds'. Each description completes the sentence "Give ..."."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, WithJsonSchema
+
+from hvf.inference.bounds import Correction, Kind
+from hvf.records import Interpolation, Use
+
+MAX_DRAWS = 1_000_000
+
+T = TypeVar("T")
+
+
+def _percentage(raw: Any) -> Any:
+    if isinstance(raw, bool):
+        raise ValueError
+    return float(raw[:-1]) / 100 if isinstance(raw, str) and raw.endswith("%") else raw
+
+
+Nested = Annotated[T, SkipValidation]
+"""Checked by whoever builds that part, so that a fault in one part hides none in another."""
+Quantity = Annotated[Any, WithJsonSchema({"type": ["number", "string"]})]
+Name = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+Share = Annotated[float, BeforeValidator(_percentage), WithJsonSchema({"type": ["number", "string"]})]
+Count = Annotated[int, BeforeValidator(_percentage), Field(ge=1)]
+Pair = Annotated[list[T], Field(min_length=2, max_length=2)]
+
+
+def key(holds: str, default: Any = ..., **options: Any) -> Any:
+    return Field(default, description=holds, **options)
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class MomentsSpec(Spec):
+    mean: Quantity = key("the mean, in the parameter's own units")
+    sd: Quantity = key("the standard deviation, in the parameter's own units")
+
+
+class NormalSpec(MomentsSpec):
+    low: Quantity = key("where to cut the distribution off below", None)
+    high: Quantity = key("where to cut the distribution off above", None)
+
+
+class RangeSpec(Spec):
+    low: Quantity = key("the lowest value")
+    high: Quantity = key("the highest value")
+
+
+class PriorSpec(Spec):
+    normal: Nested[NormalSpec] | None = key("mean and sd, and optionally low and high", None)
+    lognormal: Nested[MomentsSpec] | None = key("mean and sd", None)
+    uniform: Nested[RangeSpec | MomentsSpec] | None = key("low and high, or mean and sd", None)
+    loguniform: Nested[RangeSpec] | None = key("low and high", None)
+    gamma: Nested[MomentsSpec] | None = key("mean and sd", None)
+    per_record: bool = key("true for a value of its own in each record", False)
+
+
+Parameters = dict[str, Nested[Quantity | PriorSpec | None]]
+
+
+class SharedSignalSpec(Spec):
+    """What a record may state once for all its signals."""
+
+    file: Name | None = key("a path, relative to the study", None)
+    variable: Name | None = key("the matrix, sheet or group that holds the column", None)
+    time: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})] = key("a column or a list", None)
+    time_unit: str | None = key("the unit of `time`, such as ms", None)
+    dt: Quantity = key("the time between samples", None)
+    rows: Pair[Count] | None = key("[first, last]: data rows from 1, inclusive", None)
+    interpolation: Interpolation | None = key("linear, cubic or hold", None)
+    remove: Literal["mean", "trend"] | None = key("mean or trend", None)
+    band: Pair[Quantity] | None = key("[low, high] in Hz, with null or 0 for an open side", None)
+    every: Count | None = key("a whole number n, to keep every n-th sample", None)
+    delay: Quantity = key("a time, or an expression of parameters", None)
+
+
+class SignalSpec(SharedSignalSpec):
+    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    values: list[Any] | None = key("a list of numbers", None)
+    unit: str | None = key("a unit such as m/s^2", None)
+    scale: Quantity = key("a factor, which may have a unit, as 35 N/V", None)
+    derivative: Literal[0, 1, 2] = key("1 or 2, to differentiate the samples in time", 0)
+    transform: str | None = key("a function such as sqrt, or an expression of x", None)
+
+
+class RecordSpec(SharedSignalSpec):
+    use: Use = key("fit, holdout or predict", "fit")
+    inputs: dict[str, Nested[SignalSpec]] = key("named signals", {})
+    outputs: dict[str, Nested[SignalSpec]] = key("named signals", {})
+    window: Pair[Quantity] | None = key("[from, to]: the times between which samples are compared", None)
+    parameters: Parameters = key("values or priors that hold for this record alone", {})
+
+
+class ComponentSpec(Spec):
+    weight: Quantity = key("the component's share; shares are scaled to sum to 1")
+    mean: Quantity = key("its mean error, measured less predicted", 0)
+    sigma: Quantity = key("its standard deviation")
+
+
+class TableSpec(Spec):
+    file: Name = key("a path, relative to the study")
+    variable: Name | None = key("the variable or sheet that holds it", None)
+    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    unit: str | None = key("the unit of the numbers, or for a covariance of their square roots", None)
+
+
+class NoiseSpec(Spec):
+    sigma: Nested[Quantity | list[Any] | TableSpec] = key(
+        "the noise's scale: a value, `20% rms`, `2% each`, or a list or file with one per sample", None
+    )
+    floor: Quantity = key("the least that any sample's sigma may be", None)
+    family: Literal["gaussian", "laplace", "student_t", "mixture"] = key(
+        "gaussian, laplace, student_t or mixture", "gaussian"
+    )
+    dof: Quantity = key("the degrees of freedom of student_t", None)
+    components: list[Nested[ComponentSpec]] | None = key("a list of {weight, mean, sigma}", None)
+    correlation: Quantity = key("the lag-one correlation, between -1 and 1", None)
+    covariance: Nested[list[list[float]] | TableSpec] | None = key("a matrix as a list of rows, or its file", None)
+
+
+class PatchSpec(Spec):
+    weight: Quantity = key("the prior weight, above 0", None)
+    parameters: Parameters = key("named values or priors", {})
+    noise: dict[str, Nested[NoiseSpec | None]] = key("a noise model per output", {})
+    model: dict[str, Any] = key("the keys of the model that differ", {})
+
+
+Phi = Annotated[Share, Field(gt=0, lt=1)]
+
+
+class FalsifySpec(Spec):
+    phi: Phi | Annotated[list[Phi], Field(min_length=1, max_length=20)] = key(
+        "a probability between 0 and 1 such as 0.95, or a list whose first decides the verdict", 0.95
+    )
+    draws: Annotated[Count, Field(le=MAX_DRAWS)] | Literal["auto"] = key(
+        f"a whole number from 1 to {MAX_DRAWS:,}, or auto", 1000
+    )
+    test: Kind = key("likelihood, residuals or chi_square", "likelihood")
+    correction: Correction = key("benjamini_hochberg, bonferroni or sidak", "benjamini_hochberg")
+    refit: bool = key("true to falsify on the odd samples, refit the priors, and select on the even ones", False)
+
+
+class SelectSpec(Spec):
+    method: Literal["auto", "nested", "laplace", "importance"] = key("auto, nested, laplace or importance", "auto")
+    classes: Literal["unfalsified", "all"] = key("unfalsified or all", "unfalsified")
+    keep_probability: Share = key("a probability above 0 and at most 1", 0.95, gt=0, le=1)
+    budget: Count | None = key("the simulations that a class may take after stage 1, 250 or more", None, ge=250)
+
+
+class GammaSpec(Spec):
+    gamma: Share = key("a share of the highest likelihood, above 0 and at most 1", gt=0, le=1)
+
+
+class PostcheckSpec(Spec):
+    bound: Literal["likelihood"] | GammaSpec = key("likelihood, or {gamma: 0.5} with gamma from 0 to 1", "likelihood")
+
+
+class StudySpec(Spec):
+    """A study for hvf."""
+
+    seed: Annotated[int, BeforeValidator(_percentage)] = key("a whole number, 0 or more", 0, ge=0)
+    data: dict[str, Nested[RecordSpec]] = key("named records, each with its inputs and outputs", min_length=1)
+    noise: dict[str, Nested[NoiseSpec]] = key("a noise model per output, such as y: {sigma: 5% rms}", {})
+    parameters: Parameters = key("named values or priors", {})
+    model: dict[str, Any] = key("the model's kind and that kind's keys", {})
+    classes: dict[str, Nested[PatchSpec | None]] = key("named candidates, each a patch", {})
+    choices: dict[str, dict[str, Nested[PatchSpec | None]]] = key("named axes, each of named patches", {})
+    falsify: Nested[FalsifySpec] | None = key("the settings of stage 1", None)
+    select: Nested[SelectSpec] | None = key("the settings of stage 2", None)
+    postcheck: Nested[PostcheckSpec] | None = key("the settings of stage 3", None)
