@@ -6,6 +6,8 @@ import sys
 import click
 
 from hvf.cli.check import check
+from hvf.cli.draws import draws
+from hvf.cli.first_steps import init, schema
 from hvf.cli.inspect import inspect
 from hvf.cli.outcome import Commands
 from hvf.cli.simulate import simulate
@@ -28,7 +30,7 @@ def hvf() -> None:
     """Which candidate model of a structure do the measurements support, if any?"""
 
 
-for command in (*STAGE_COMMANDS, check, inspect, simulate):
+for command in (init, check, inspect, *STAGE_COMMANDS, simulate, draws, schema):
     hvf.add_command(command)
 
 

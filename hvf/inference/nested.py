@@ -60,7 +60,8 @@ def nested_sampling(
         before = log_volume - np.cumsum(1 / live) + 1 / live
         log_weight = values[:count] + before + np.log(-np.expm1(-1 / live))
         dead.append((z[:count], values[:count], birth[:count], log_weight, live, before - 1 / live))
-        log_volume, log_evidence = before[-1] - 1 / live[-1], np.logaddexp(log_evidence, log_sum_exp(log_weight))
+        log_volume = before[-1] - 1 / live[-1]
+        log_evidence = float(np.logaddexp(log_evidence, log_sum_exp(log_weight)))
         floor, z, values, birth = values[count - 1], z[count:], values[count:], birth[count:]
         if (wanted := effort.live - len(z)) > 0:
             if np.exp(log_volume) > LEAST_ACCEPTANCE:

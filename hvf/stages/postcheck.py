@@ -131,7 +131,7 @@ def _evidence_objection(problem: Problem, weighing: Weighing, bound: float, by_g
     if weighing.log_evidence >= bound:
         return None
     detail = f"Its log evidence, {weighing.log_evidence:.2f}, is under the bound of {bound:.2f}"
-    # It is the prior's doing if the best model clears the bound by more than the evidence falls short, or fits outright.
+    # The prior is to blame if the best model fits outright, or clears the bound by more than the evidence misses it.
     fits = misfit(weighing.fit) <= 1 + 3 / np.sqrt(2 * problem.size)
     if not by_gamma and (fits or weighing.max_log_likelihood - bound > bound - weighing.log_evidence):
         return "prior_too_wide", f"{detail}, though its best model fits: the priors are too wide for so few data."

@@ -12,7 +12,7 @@ from hvf.study.records import Test
 from hvf.study.scope import Scope
 from hvf.units import Dimension
 
-KINDS = ("equations", "structure")
+KINDS = ("equations", "structure", "matrices", "modal", "python", "command", "umbridge", "table")
 
 
 @dataclass(frozen=True)

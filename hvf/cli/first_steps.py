@@ -1,0 +1,11 @@
+import click
+
+
+@click.command()
+def init() -> None:
+    pass
+
+
+@click.command()
+def schema() -> None:
+    pass
