@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 _TABLES = {
-    "signals": ("number", "name", "samples", "missing", "dt", "unit", "peak"),
-    "matrices": ("name", "rows", "columns", "entries", "symmetric"),
-    "modes": ("mode", "frequency", "nodes", "components"),
+    "signals": (["variable", "number", "name", "unit"], ["samples", "missing", "dt", "peak"]),
+    "matrices": (["name"], ["rows", "columns", "entries", "symmetric"]),
+    "modes": (["mode"], ["frequency", "nodes", "components"]),
 }
-_OPTIONAL = ("number", "missing")
 _HEADINGS = {"number": "#", "dt": "dt (s)", "frequency": "frequency (Hz)"}
 
 
@@ -30,41 +29,32 @@ def inspect(file: Path, as_json: bool) -> None:
 
 
 def _show(file: Path, summary: dict[str, Any]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+    from hvf.cli.terminal import console, table, text
 
-    console = Console()
-    console.print(_cell(f"{file.name}: {summary['format']}"))
-    for title, keys in _TABLES.items():
-        if not (rows := summary[title]):
-            continue
-        # Without its sheet or group, a name or a number may fit several signals.
-        grouped = len({row.get("variable") for row in rows}) > 1 and any(map(_is_in_group, rows))
-        shown = [key for key in ("variable",) * grouped + keys if key not in _OPTIONAL or any(r[key] for r in rows)]
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for key in shown:
-            words = key in ("variable", "name", "unit")
-            table.add_column(
-                _HEADINGS.get(key, key), justify="left" if words else "right", overflow="fold", no_wrap=not words
-            )
-        for row in rows:
-            table.add_row(*(_cell(row[key]) for key in shown))
-        console.print(table)
+    out = console()
+    out.print(text(f"{file.name}: {summary['format']}", "bold"))
+    for title, (words, numbers) in _TABLES.items():
+        if rows := summary[title]:
+            left, right = ([key for key in keys if _is_shown(key, rows)] for keys in (words, numbers))
+            made = table((_HEADINGS.get(key, key) for key in left), (_HEADINGS.get(key, key) for key in right))
+            for row in rows:
+                made.add_row(*(text(_cell(row[key])) for key in left + right))
+            out.print("", made)
     for problem in summary["problems"]:
         place = f" (line {problem['line']})" if problem["line"] else ""
-        console.print(_cell(f"Not read{place}: {problem['message']}"))
+        out.print(text(f"Not read{place}: {problem['message']}", "yellow"))
 
 
-def _is_in_group(row: dict[str, Any]) -> bool:
-    return not row["name"].startswith(row["variable"] or "")
+def _is_shown(key: str, rows: list[dict[str, Any]]) -> bool:
+    if key == "variable":
+        # A sheet or a group matters only among others, and a matrix is already in its signals' names.
+        return len({row[key] for row in rows if row[key] and not row["name"].startswith(row[key] + "[")}) > 1
+    return key not in ("number", "missing") or any(row[key] for row in rows)
 
 
-def _cell(value: Any) -> Any:
-    from rich.text import Text
-
+def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.7g}"
-    return Text("-" if value is None else "".join(c if c.isprintable() else "?" for c in str(value)))
+    return "-" if value is None else str(value)

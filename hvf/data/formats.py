@@ -33,7 +33,7 @@ class Format:
 
 FORMATS = (
     Format("MAT", rb"MATLAB 7\.3", variables=hdf5.variables),
-    Format("MAT", rb".{124}(?:\0\x01IM|\x01\0MI)", variables=mat.variables),
+    Format("MAT", rb"MATLAB 5\.0|.{124}(?:\0\x01IM|\x01\0MI)", variables=mat.variables),
     Format("MAT", rb".{0,3}\0", ".mat", variables=mat.version_4),
     Format("HDF5", rb"(?:|.{512}|.{1024}|.{2048}|.{4096})\x89HDF\r\n", variables=hdf5.variables),
     Format("NPY", rb"\x93NUMPY", variables=npy.array),

@@ -18,8 +18,9 @@ _SPOILT = re.compile(
     r"[-+<>~(]*[\do]*[.,．]\d\S{0,20}",
     re.IGNORECASE,
 )
+_SPACED = re.compile(r"[-+]?\d+(?:\s\d+)+")
 _COMMENT = re.compile(r'\s*"?(?:#+|%+|//|!)')
-_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|])"[^"]*$')
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|])"[^"]*+$')
 
 
 class Kind(Enum):
@@ -103,7 +104,7 @@ def separator_of(sample: Sequence[str]) -> str:
         for weight, line in enumerate(sample, 1):
             cells = cells_of(line, separator) if len(line) < 100_000 else cells_of(line[:2000], separator)
             # Split at its commas, "0,5 100,5" has the cell "5 100", which must not count as 5100.
-            kinds = [Kind.TEXT if separator == "," and " " in c and is_number(c) else kind_of(c) for c in cells]
+            kinds = [Kind.TEXT if separator == "," and _SPACED.fullmatch(cell) else kind_of(cell) for cell in cells]
             values = sum(kind in VALUES for kind in kinds)
             if values and (len(cells) > 1 or separator == UNSPLIT):
                 reach[separator] += weight
@@ -114,6 +115,7 @@ def separator_of(sample: Sequence[str]) -> str:
     if share[SPACES] == reach[SPACES] >= reach["\t"] > 1.2 * share["\t"]:
         return SPACES
     for separator in ("\t", ";", "|"):
-        if reach[separator] > max(reach.values()) / 2:
+        # These are seldom in a file by chance, unlike commas and spaces.
+        if reach[separator] > 0.9 * max(reach.values()):
             return separator
-    return max((",", SPACES, UNSPLIT), key=lambda s: share[s] * (1 if s == UNSPLIT else 1.01))
+    return max(share, key=lambda s: share[s] * (1 if s == UNSPLIT else 1.01))

@@ -21,6 +21,7 @@ from hvf.data.text.cells import (
 )
 from hvf.data.text.header import NO_HEADER, header_above, stated_step
 from hvf.data.text.layout import NOT_DATA, Layout, layout_of, pattern_of
+from hvf.data.text.numbers import is_number
 from hvf.data.text.table import Table, table_of
 from hvf.errors import clip
 
@@ -39,9 +40,10 @@ def groups(path: Path) -> list[Group]:
 def signals_of(lines: list[str], separator: str | None) -> list[Signal]:
     sample = sample_of(lines)
     layout = layout_of(lines, pattern_of(sample, separator or separator_of(sample)))
-    if separator is None and layout.pattern.separator == "," and _has_decimal_commas(lines, layout):
+    is_one_column = {",": _has_decimal_commas, SPACES: _has_spaced_thousands}.get(layout.pattern.separator)
+    if separator is None and is_one_column and is_one_column(lines, layout):
         layout = layout_of(lines, pattern_of(sample, UNSPLIT))
-    if _has_split_stamps(lines, layout):
+    elif _has_split_stamps(lines, layout):
         lines = [_STAMP.sub(r"\1T\2", line) for line in lines]
         layout = layout_of(lines, pattern_of(sample_of(lines), SPACES))
     if layout.header is NO_HEADER:
@@ -50,6 +52,18 @@ def signals_of(lines: list[str], separator: str | None) -> list[Signal]:
     if layout.header is NO_HEADER:
         _check_first_row(table)
     return [Signal(c.name, partial(table.load, i), c.kind in VALUES) for i, c in enumerate(table.columns)]
+
+
+def _has_spaced_thousands(lines: list[str], layout: Layout) -> bool:
+    """Whether rows like 1 234,5 are one column and not two: a spreadsheet's no-break space tells."""
+    rows = [line.strip() for line in lines[layout.start : layout.end][:5000] if line.strip()]
+    if (layout.header is not NO_HEADER and layout.pattern.width > 1) or not all(map(is_number, rows)):
+        return False
+    spaced = next((row for row in rows if " " in row), None)
+    if spaced and len(split_unit(_line_above(lines, layout.start))[0].split()) == 1:
+        cause = f"'{spaced}' is ambiguous: it may be two columns, or one number with a space for thousands."
+        raise Unreadable(f"{cause} Name both columns, or take the spaces out.", layout.start + 1)
+    return spaced is None
 
 
 def _has_split_stamps(lines: list[str], layout: Layout) -> bool:
@@ -67,6 +81,7 @@ def _has_decimal_commas(lines: list[str], layout: Layout) -> bool:
     """Whether rows like 3,25 are one column and not two. Only a header or a leading zero can tell."""
     rows = [line.strip() for line in lines[layout.start : layout.end][:5000] if line.strip() and not is_comment(line)]
     shape = re.compile(r"[-+−]?(?:\d{1,3}(?:\.\d{3})+(?=,)|\d+)(?:,\d+)?(?:[eE][-+]?\d+)?")
+    rows = [row for row in rows if kind_of(row) is not Kind.MISSING]
     odd = [row for row in rows if not shape.fullmatch(row)]
     if any("," in row and kind_of(row) is not Kind.SPOILT for row in odd) or 2 * len(odd) >= len(rows):
         return False

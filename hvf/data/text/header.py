@@ -11,7 +11,7 @@ from hvf.units import parse_unit
 
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _OTHER_UNITS = re.compile(r"-|1|units?:?|ts|rn|counts?|mg|[°º]\s?[cf]|deg ?[cf]|[µμu][eε]|hh:mm:ss", re.IGNORECASE)
-_RULER = re.compile(r"[\s,;|+]*(?:[-=_]{3,}[\s,;|+]*)++")
+_RULER = re.compile(r"[\s,;|+]*+(?:[-=_]{3,}+[\s,;|+]*+)++")
 _RATE = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs"
 _STEP = r"sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?t|dt"
 _SAMPLING = re.compile(
@@ -84,7 +84,7 @@ def header_above(lines: Sequence[str], start: int, separator: str, width: int) -
     rows = []
     for index in range(start - 1, max(start - 30, -1), -1):
         line = lines[index]
-        if line.strip(' \t,;|"#') and not is_ruler(line) and not _SAMPLING.search(line):
+        if line.strip(' \t,;|"#') and not is_ruler(line) and not _SAMPLING.search(line[:200]):
             if names := names_in(line, separator, width):
                 rows.append((index, names))
             elif not is_comment(line):
@@ -99,7 +99,7 @@ def header_above(lines: Sequence[str], start: int, separator: str, width: int) -
 def stated_step(preamble: Sequence[str]) -> float | None:
     """The time step from a line like ``Sample rate: 100 Hz``, if it has a unit and there is no other."""
     steps = set()
-    for found in (found for line in preamble for found in _SAMPLING.finditer(line)):
+    for found in (found for line in preamble for found in _SAMPLING.finditer(line[:200])):
         text, unit = found["number"], (found["before"] or found["after"]).lower()
         factor = (_HERTZ if found["rate"] else _SECONDS).get(unit, 0.0)
         if (text.isdigit() or marks_in([text])) and (value := float(text.replace(",", ".")) * factor):

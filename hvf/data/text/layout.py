@@ -14,6 +14,7 @@ from hvf.errors import clip
 MAX_PREAMBLE = 10_000
 NOT_DATA = "If it is not data, start it with # or delete it."
 
+_MISTYPED = re.compile(r"[-+]?\d(?:\S*(?: \S{1,5})?|[-+\d.,;eE\s]*)")
 _DASHES = {"-", "--", "–", "—"}
 _TOTAL = r"(?:grand |sub)?totals?|sum|mean|average|avg"
 _SUMMARY = rf"{_TOTAL}|median|max(?:imum)?|min(?:imum)?|std(?:ev)?|rms|peak|count"
@@ -93,7 +94,9 @@ def layout_of(lines: Sequence[str], pattern: Pattern) -> Layout:
     start = _first_data(lines, pattern)
     while (above := _filled(lines, range(start - 1, -1, -1))) is not None and _is_spoilt_row(lines, above, pattern):
         start = above
-    return Layout(pattern, header_above(lines, start, pattern.separator, pattern.width), start, _end(lines, pattern))
+    return Layout(
+        pattern, header_above(lines, start, pattern.separator, pattern.width), start, _end(lines, start, pattern)
+    )
 
 
 def _filled(lines: Sequence[str], indices: range) -> int | None:
@@ -109,8 +112,9 @@ def _first_data(lines: Sequence[str], pattern: Pattern) -> int:
                 return first
             first = index
         elif first is not None and pattern.is_names(lines[index]) and not is_comment(lines[index]):
-            repeated = lines[index] in lines[:first]
-            if not repeated and any(map(pattern.is_data, lines[index + 1 : index + 30])):
+            # No count or rate is zero, and the time of a first row often is.
+            began = lines[index] in lines[:first] or re.match(r"\s*0(?:[.,]0+)?(?:[\s,;|]|$)", lines[first])
+            if not began and any(map(pattern.is_data, lines[index + 1 : index + 30])):
                 first = None
     if first is None:
         raise Unreadable(f"There is no table of numbers in the first {MAX_PREAMBLE:,} lines. Delete what is above it.")
@@ -124,11 +128,14 @@ def _is_spoilt_row(lines: Sequence[str], index: int, pattern: Pattern) -> bool:
     if pattern.width == len(cells) == 1 and _may_be_a_sample(lines, index, cells[0]):
         mend = "If it is a missing sample, write NaN. If it or the line above is a title, start that with #."
         raise Unreadable(f"'{clip(cells[0])}' may be a heading, or the first sample. {mend}", index + 1)
+    named = header_above(lines, index, pattern.separator, pattern.width) is not NO_HEADER
+    if named and len(cells) == 1 < pattern.width and _MISTYPED.fullmatch(cells[0][:80]):
+        return True
     if not values or is_units(cells) or _KEY.fullmatch(cells[0][:80]):
         return False
-    if words and (len(cells) < pattern.width or (pattern.separator == SPACES and len(cells) > pattern.width)):
+    misfit = len(cells) < pattern.width or (pattern.separator == SPACES and len(cells) > pattern.width)
+    if words and misfit and not (named and kind_of(cells[0]) in VALUES):
         return False
-    named = header_above(lines, index, pattern.separator, pattern.width) is not NO_HEADER
     if kind_of(cells[0]) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
         if named:
             return True
@@ -151,15 +158,20 @@ def _may_be_a_sample(lines: Sequence[str], index: int, cell: str) -> bool:
     return one_word or (len(cell.split()) < 3 and bool(re.search(r"\d[.,]\d", cell)))
 
 
-def _end(lines: Sequence[str], pattern: Pattern) -> int:
+def _end(lines: Sequence[str], start: int, pattern: Pattern) -> int:
+    """The index after the last row of data, above any footer of words or of labelled totals."""
     end = len(lines)
     while (last := _filled(lines, range(end - 1, -1, -1))) is not None:
         cells = cells_of(lines[last], pattern.separator)
         label = next(filter(None, cells), "")[:80]
         if pattern.is_data(lines[last]):
+            apart = last > start and not lines[last - 1].strip(" \t,;|")
+            if apart and not cells[0] and cells_of(lines[start], pattern.separator)[0]:
+                cause = "This last row stands apart and has no first cell, as a row of totals does."
+                raise Unreadable(f"{cause} {NOT_DATA} If it is, delete the empty row above it.", last + 1)
             if not re.fullmatch(rf"(?:{_TOTAL}):?", label, re.IGNORECASE):
                 break
-        elif label in _DASHES or (len(cells) == 1 == pattern.width and re.fullmatch(r"[-+]?\d\S*( \S{1,5})?", label)):
+        elif label in _DASHES or (len(cells) == 1 and _MISTYPED.fullmatch(label)):
             break
         elif pattern.tally(lines[last])[0] and not _KEY.fullmatch(label):
             if kind_of(label) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:

@@ -93,8 +93,8 @@ def table_of(lines: Sequence[str], layout: Layout) -> Table:
     within(width, MAX_COLUMNS, "columns")
     within(width * len(rows), MAX_VALUES, "cells")
     texts, counts = cut(lines, rows, separator, width)
-    columns = [Cells(*header.describe(index), text, rows + 1) for index, text in enumerate(texts[:1])]
-    columns += [Cells(*header.describe(index), text, columns[0].lines) for index, text in enumerate(texts) if index]
+    numbers = rows + 1
+    columns = [Cells(*header.describe(index), text, numbers) for index, text in enumerate(texts)]
     while columns and columns[-1].kind is Kind.MISSING and not any(header.names[len(columns) - 1 :]):
         columns.pop()
     _check_short_rows(counts, columns, separator)
