@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -10,23 +11,27 @@ from hvf.data.files import MAX_VALUES, Unreadable, within
 from hvf.data.text.numbers import to_numbers
 
 DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_CHUNK_LINES = 2_000
 
 
 def block(lines: Sequence[str], start: int, end: int, name: str, width: int | None = None) -> tuple[Array, Array]:
     """The numbers in ``lines[start:end]``, in fields of ``width`` or else apart, and the line of each."""
-    pieces, counts = [], []
-    for line in lines[start:end]:
-        if width:
-            cells = [line[left : left + width] for left in range(0, len(line.rstrip()), width)]
-        else:
-            cells = re.sub(r"(?<=[0-9.])-(?=[0-9]*\.)", " -", line).split()
-        counts.append(len(cells))
-        if cells:
-            pieces.append("\n".join(cells))
-    places = np.repeat(np.arange(len(counts)) + start + 1, np.array(counts, int))
-    if not pieces:
+    parts = [(np.empty(0), np.empty(0, int))]
+    for first in range(start, min(end, len(lines)), _CHUNK_LINES):
+        parts.append(_chunk(lines[first : min(first + _CHUNK_LINES, end)], first, name, width))
+    values, places = zip(*parts, strict=True)
+    return np.concatenate(values), np.concatenate(places)
+
+
+def _chunk(lines: Sequence[str], first: int, name: str, width: int | None) -> tuple[Array, Array]:
+    if width:
+        rows = [[line[left : left + width] for left in range(0, len(line.rstrip()), width)] for line in lines]
+    else:
+        rows = [line.split() for line in re.sub(r"-(?<=[0-9.]-)(?=[0-9]*\.)", " -", "\n".join(lines)).split("\n")]
+    places = np.repeat(np.arange(len(rows)) + first + 1, list(map(len, rows)))
+    if not len(places):
         return np.empty(0), places
-    text = "\n".join(pieces).replace("D+", "E+").replace("D-", "E-")
+    text = "\n".join(chain.from_iterable(rows)).replace("D+", "E+").replace("D-", "E-")
     # An exponent of three digits takes the place of its letter.
     text = re.sub(r"(\.[0-9]++)([-+][0-9]{3})$", r"\1E\2", text, flags=re.MULTILINE)
     if "," in text:
