@@ -12,6 +12,7 @@ from hvf.inference.bounds import Criterion, log_adjusted_p
 from hvf.inference.families import squares
 from hvf.inference.priors import Prior
 from hvf.models import Model, Simulator, Status
+from hvf.models.table import TableSimulator
 from hvf.observations import Observation
 from hvf.observations.channel import Channel
 from hvf.records import Record
@@ -94,6 +95,14 @@ class Problem:
     @cached_property
     def costly(self) -> bool:
         return any(experiment.simulator.costly for experiment in self.experiments)
+
+    @cached_property
+    def given_draws(self) -> Array | None:
+        """The only ``z`` that a tabulated model knows; None for a model that can run any."""
+        simulator = self.experiments[0].simulator
+        if not isinstance(simulator, TableSimulator) or not simulator.draws:
+            return None
+        return np.column_stack([simulator.draws[name] for name in self.prior.names]) if len(self.prior) else None
 
     def steps(self, level: int) -> int:
         return sum(experiment.simulator.steps(level) for experiment in self.experiments)

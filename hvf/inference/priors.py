@@ -128,6 +128,13 @@ class Parameter:
     def transform(self, z: Array) -> Array:
         return self.distribution.transform(z if self.spread == 1 else self.centre + self.spread * z)
 
+    def standardise(self, values: Array) -> Array:
+        """The inverse of `transform`, by bisection, within 8 standard deviations."""
+        z = np.zeros(len(values))
+        for halving in range(56):
+            z += np.sign(values - self.transform(z)) * 4 / 2**halving
+        return z
+
 
 @dataclass(frozen=True)
 class Prior:

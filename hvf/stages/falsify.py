@@ -84,7 +84,7 @@ def _draw(run: Run, model_class: ModelClass, evaluator: Evaluator, level: int) -
         steady = abs(passed[: count // 2].mean() - fraction) < 0.01 and fraction * (1 - fraction) / count < 0.01**2
         if (
             settings.draws
-            or len(z) < count
+            or len(z) != count
             or count >= MOST_AUTO_DRAWS
             or (steady and (passed.sum() >= 10 or count >= 4 * BLOCK))
         ):
@@ -93,7 +93,9 @@ def _draw(run: Run, model_class: ModelClass, evaluator: Evaluator, level: int) -
 
 
 def prior_draws(run: Run, model_class: ModelClass, problem: Problem, purpose: str, count: int) -> Array:
-    """A class with nothing uncertain has just one model."""
+    """A class with nothing uncertain has just one model, and a table has only its own rows."""
+    if problem.given_draws is not None:
+        return problem.given_draws
     return run.random(model_class, purpose).standard_normal((count if len(problem.prior) else 1, len(problem.prior)))
 
 
@@ -114,7 +116,9 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
         if not np.isfinite(values).any():
             return _nothing_ran(evaluator, status)
         passed = np.column_stack([problem.margin(z, scores, criterion) >= 0 for criterion in criteria])
-        if stands:  # the search has done its work at a coarser step
+        if problem.given_draws is not None:
+            peaks = []
+        elif stands:  # the search has done its work at a coarser step
             peaks = distinct(
                 [*peaks, *climb(evaluator.objective(level), z[[values.argmax()]], Z_RANGE, peaks[0].value)]
             )
@@ -139,6 +143,9 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
     best = peaks[0].z
     batch = evaluator.batch(best[None], level)
     warnings += interpolation_warnings(evaluator, best, level, batch) + _draw_warnings(status)
+    if problem.given_draws is not None and not stands:
+        message = f"None of the {len(z):,} rows of its table passes, but a table cannot be searched: a model between them might."
+        warnings.append(warning("table_not_searched", message))
     return Screening(
         stands=stands,
         level=level,

@@ -123,7 +123,9 @@ def _problem(model_class: ModelClass, screening: Screening, settings: Settings) 
     if not settings.refit:
         return model_class.problem
     problem, survivors = model_class.problem.half(1), screening.z[screening.passed[:, 0]]
-    return replace(problem, prior=problem.prior.refitted(survivors)) if len(survivors) >= LEAST_SURVIVORS else problem
+    if len(survivors) < LEAST_SURVIVORS or problem.given_draws is not None:
+        return problem
+    return replace(problem, prior=problem.prior.refitted(survivors))
 
 
 def _weigh(run: Run, model_class: ModelClass, evaluator: Evaluator, screening: Screening, weights: Array) -> Weighing:
@@ -202,6 +204,8 @@ def _named(problem: Problem, peak: Peak) -> dict[str, float]:
 def _estimate(start: Start, settings: Settings, evaluator: Evaluator) -> Estimate:
     if not start.z.shape[1]:
         return Estimate(Sample(start.z, start.values, start.values, 0.0), "exact", True)
+    if evaluator.problem.given_draws is not None:
+        return evidence.by_prior_draws(start)
     if settings.budget and (
         settings.method == "importance" or (settings.method == "auto" and settings.budget < FULL_ROUTE)
     ):

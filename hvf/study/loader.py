@@ -1,7 +1,7 @@
 """YAML text to nodes, with YAML 1.2's scalars, within limits; and `--set`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,14 @@ _MENDS = {
     "mapping values": "Check the indentation, and quote text that holds a colon.",
     "','": "Close the bracket, and inside { } or [ ] quote text that holds a comma or a bracket.",
 }
+
+
+def load_tree(path: Path, overrides: Sequence[str], faults: Faults) -> Node:
+    """The study file, with each ``key.path=value`` in place."""
+    root = load_file(path, faults)
+    for override in overrides:
+        root = with_setting(root, override, faults)
+    return root
 
 
 def load_file(path: Path, faults: Faults) -> Node:

@@ -1,0 +1,1 @@
+"""Simulated data: ground motions, and a class's response with noise."""
