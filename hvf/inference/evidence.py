@@ -19,6 +19,8 @@ TARGET_ERROR = 0.01
 FIRST_DRAWS, REFIT_DRAWS, MOST_DRAWS = 2048, 8192, 40_960
 REFITS = 3
 FEW_DRAWS = 320
+SMOOTH, SIMPLE = 0.35, 0.12
+"""The first pass's efficiency: above one it needs no refit, and under the other the posterior is a thin shape."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,6 @@ class Estimate:
     method: str
     reliable: bool
     nested: NestedRun | None = None
-    peaks: Sequence[Peak] = ()
 
 
 def by_nested(start: Start) -> Estimate:
@@ -51,46 +52,49 @@ def by_nested(start: Start) -> Estimate:
 
 def by_nested_and_importance(start: Start) -> Estimate:
     """Nested sampling finds where the posterior lies, and importance sampling measures it."""
-    likelihood, rng, dimension = start.likelihood, start.rng, start.z.shape[1]
+    likelihood, dimension = start.likelihood, start.z.shape[1]
     peaks = more_peaks(likelihood, posterior_peaks(likelihood, start.optima), start.z, start.values)
-    seen: list[Sample] = []
-    for effort in (Effort.scouting(dimension), Effort.thorough(dimension)):
-        scouting = not seen
-        nested = nested_sampling(likelihood, start.z, start.values, effort, rng)
-        seen.append(nested)
-        if scouting and (smooth := _first_pass(start, nested, peaks)):
-            refined = smooth
-        else:
-            leaders = basin_leaders(nested.z, nested.log_weight, 8 if scouting else 32)
-            peaks = posterior_peaks(likelihood, nested.z[leaders], peaks)
-            refined = _refit(start, nested, peaks, seen)
-        # Short chains bias the nested estimate upward, the more so the higher the dimension.
-        allowance = 4 * nested.error + (0.25 if scouting else 0.05) * dimension
-        agrees = nested.log_evidence - refined.log_evidence < allowance + 4 * refined.error
-        if refined.sound and agrees and (not scouting or _good(refined, nested, 0.2)):
-            error = np.hypot(refined.error, refined.missed(nested))
-            return Estimate(replace(refined, error=float(error)), "nested+importance", error < 0.15, nested, peaks)
+    scouted = nested_sampling(likelihood, start.z, start.values, Effort.scouting(dimension), start.rng)
+    refined = _first_pass(start, scouted, peaks)
+    seen: list[Sample] = [scouted, refined]
+    if SIMPLE < refined.efficiency and not _good(refined, scouted, SMOOTH):
+        refined = _refit(start, scouted, peaks, seen)
+    if _good(refined, scouted, SMOOTH / 2) and _agree(scouted, refined, 0.25 * dimension):
+        return _refined(refined, scouted)
+    for effort, bias in ((Effort.wide(dimension), 0.15 * dimension), (Effort.thorough(dimension), 0.05 * dimension)):
+        seen.append(nested := nested_sampling(likelihood, start.z, start.values, effort, start.rng))
+        peaks = posterior_peaks(likelihood, nested.z[basin_leaders(nested.z, nested.log_weight, 32)], peaks)
+        refined = _refit(start, nested, peaks, seen)
+        if refined.sound and refined.missed(nested) < 0.02 and _agree(nested, refined, bias):
+            return _refined(refined, nested)
     # Neither can be vouched for. The higher has missed less, and their gap is the honest error.
     gap = abs(nested.log_evidence - refined.log_evidence) if np.isfinite(refined.log_evidence) else 0.0
     higher: Sample = refined if refined.log_evidence > nested.log_evidence + 4 * nested.error else nested
-    sample = replace(higher, error=float(np.hypot(2 * higher.error, gap)))
-    return Estimate(sample, "nested" if higher is nested else "nested+importance", False, nested, peaks)
+    sample = replace(higher, error=float(np.hypot(higher.error, min(gap, 2 * higher.error + 0.05 * dimension + gap / 4))))
+    return Estimate(sample, "nested" if higher is nested else "nested+importance", False, nested)
+
+
+def _agree(nested: Sample, refined: Sample, bias: float) -> bool:
+    """A far higher nested estimate has seen a peak that the other missed. Short chains add up to ``bias`` to it."""
+    return nested.log_evidence - refined.log_evidence < bias + 4 * np.hypot(nested.error, refined.error)
+
+
+def _refined(run: ImportanceRun, nested: NestedRun) -> Estimate:
+    return Estimate(replace(run, error=float(np.hypot(run.error, run.missed(nested)))), "nested+importance", True, nested)
 
 
 def _good(run: ImportanceRun, nested: Sample, efficiency: float) -> bool:
     return run.sound and run.efficiency > efficiency and run.missed(nested) < 0.002
 
 
-def _first_pass(start: Start, nested: NestedRun, peaks: list[Peak]) -> ImportanceRun | None:
+def _first_pass(start: Start, nested: NestedRun, peaks: list[Peak]) -> ImportanceRun:
     """Enough for smooth peaks: a component on each, and one over the nested points."""
     points, weights = _pooled([nested])
     core = fit(points, weights, 1, start.rng)
     if peaks:
         core = Mixture.blend([(0.7, about(peaks)), (0.3, core)]).reweighted(points, weights)
     run = importance_sampling(start.likelihood, defended(core), FIRST_DRAWS, start.rng)
-    if _good(run, nested, 0.4) and _good(run := _topped_up(start, run), nested, 0.4):
-        return run
-    return None
+    return _topped_up(start, run) if _good(run, nested, SMOOTH) else run
 
 
 def _refit(start: Start, nested: NestedRun, peaks: list[Peak], seen: list[Sample]) -> ImportanceRun:
@@ -135,7 +139,7 @@ def by_laplace(start: Start) -> Estimate:
     sample = laplace_sample(peaks, start.rng)
     check = importance_sampling(start.likelihood, defended(about(peaks)), FEW_DRAWS // 2, start.rng)
     error = float(np.hypot(check.error, check.log_evidence - sample.log_evidence))
-    return Estimate(replace(sample, error=error), "laplace", error < 0.3 and _covers(check, start), peaks=peaks)
+    return Estimate(replace(sample, error=error), "laplace", error < 0.3 and _covers(check, start))
 
 
 def by_importance(start: Start, budget: Callable[[], float] = lambda: 8 * FEW_DRAWS) -> Estimate:
@@ -154,7 +158,7 @@ def by_importance(start: Start, budget: Callable[[], float] = lambda: 8 * FEW_DR
         components = int(1 / np.sum(weights**2) / (10 * start.z.shape[1]))
         core = Mixture.blend([(0.3, about(peaks)), (0.7, fit(points, weights, components, start.rng))])
     sample = run if reliable else replace(run, error=max(3 * min(run.error, 1.0), 1.0))
-    return Estimate(sample, "importance", reliable, peaks=peaks)
+    return Estimate(sample, "importance", reliable)
 
 
 def by_prior_draws(start: Start) -> Estimate:

@@ -28,6 +28,11 @@ class Effort:
         return Effort(32 * int(np.clip(dimension // 2, 4, 12)), dimension + 5, 0.5)
 
     @staticmethod
+    def wide(dimension: int) -> "Effort":
+        """Enough live points to keep every peak and the far ends of a thin ridge."""
+        return Effort(1000, 2 * dimension + 12, 0.1)
+
+    @staticmethod
     def thorough(dimension: int) -> "Effort":
         """Chains long enough to forget their start, so that the estimate can stand alone."""
         return Effort(1000, 12 + 6 * dimension, 0.01)
