@@ -1,4 +1,4 @@
-"""Masses and springs linearised at rest: their matrices, and Rayleigh damping from their modes."""
+"""Masses and springs linearised at rest: their modes, and Rayleigh damping from those."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,11 @@ import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.expressions import Expr, evaluate
+from hvf.models import Prediction, Simulator
+from hvf.records import FREQUENCIES, SHAPES
 
 MASS_TERM, STIFFNESS_TERM = "rayleigh mass term", "rayleigh stiffness term"
+BLOCK_NUMBERS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,34 @@ class Lumped:
         with np.errstate(all="ignore"):
             scale = 1 / np.sqrt(masses)
             return stiffness[:, :size, :size] * scale[:, :, None] * scale[:, None, :], scale
+
+
+@dataclass(frozen=True, eq=False)
+class LumpedModes(Simulator):
+    """K·φ = ω²·M·φ, without the lowest ``rigid`` modes. ``sensors`` index the masses. An unstable set gives NaN."""
+
+    lumped: Lumped
+    sensors: tuple[int, ...]
+    rigid: int
+
+    def run(self, values: Values, count: int, level: int) -> Prediction:
+        block = max(1, BLOCK_NUMBERS // len(self.lumped.masses) ** 2)
+        parts = [
+            self._solve({name: v[k : k + block] for name, v in values.items()}, min(block, count - k))
+            for k in range(0, count, block)
+        ]
+        return Prediction({FREQUENCIES: np.vstack([p[0] for p in parts]), SHAPES: np.vstack([p[1] for p in parts])})
+
+    def _solve(self, values: Values, count: int) -> tuple[Array, Array]:
+        assert self.record.modes is not None
+        wanted, sensors = slice(self.rigid, self.rigid + self.record.modes.count), list(self.sensors)
+        matrices, scale = self.lumped.normalised(values, count)
+        sound = np.isfinite(matrices).all(axis=(1, 2))
+        matrices[~sound] = 0
+        squared, vectors = np.linalg.eigh(matrices)
+        sound &= squared[:, 0] >= -1e-12 * squared[:, -1]
+        frequencies = np.where(sound[:, None], np.sqrt(np.maximum(squared[:, wanted], 0)) / (2 * np.pi), np.nan)
+        return frequencies, (vectors[:, sensors, wanted] * scale[:, sensors, None]).swapaxes(1, 2)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """The `structure` kind: masses and elements along one axis (eq. 8, 15), lowered to equations."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from hvf.expressions import ONE, TIME, ZERO, Expr, derivative, number, substitute, substitute_all, symbol
 from hvf.kernel import State
+from hvf.models import Simulator
 from hvf.models.equations import KernelSimulator, for_kernel, rate_of, substituted
 from hvf.models.laws import LAWS, Response, V, written
-from hvf.models.lumped import MASS_TERM, STIFFNESS_TERM, Lumped, RayleighTerms
+from hvf.models.lumped import MASS_TERM, STIFFNESS_TERM, Lumped, LumpedModes, RayleighTerms
 from hvf.records import Record
 from hvf.syntax import probe
 
@@ -73,6 +75,17 @@ class Structure:
     imposed: Mapping[str, Expr] = field(default_factory=dict)
     rayleigh: Rayleigh | None = None
 
+    gives: ClassVar = ("outputs", "modes")
+
+    @property
+    def free_bodies(self) -> int:
+        """The groups of masses that no element ties to a fixed node. Each has a rigid-body mode."""
+        groups = [{GROUND, *self.imposed}, *({name} for name in self.masses)]
+        for element in self.elements.values():
+            joined = [group for group in groups if element.start in group or element.end in group]
+            groups = [group for group in groups if group not in joined] + [set().union(*joined)]
+        return sum(1 for group in groups if group and GROUND not in group)
+
     def masses_of(self, elements: Collection[str], support: str) -> list[str]:
         ends = {node for name in elements for node in (self.elements[name].start, self.elements[name].end)}
         return sorted(ends & set(self.masses) - {support})
@@ -84,7 +97,19 @@ class Structure:
         springs = [(index.get(e.start, -1), index.get(e.end, -1), e.respond(bindings).stiffness) for e in chosen]
         return Lumped(tuple(substitute(self.masses[name], bindings) for name in masses), tuple(springs))
 
-    def bind(self, record: Record, bindings: Mapping[str, Expr]) -> KernelSimulator:
+    def bind(self, record: Record, bindings: Mapping[str, Expr]) -> Simulator:
+        return self._modes(record, bindings) if record.modes else self._history(record, bindings)
+
+    def _modes(self, record: Record, bindings: Mapping[str, Expr]) -> LumpedModes:
+        assert record.modes is not None
+        masses = sorted(self.masses)
+        lumped = self.lumped(bindings, self.elements, masses)
+        # A written law may name time or an input, and at rest those are 0.
+        rest = dict.fromkeys(lumped.names.difference(*(expr.names for expr in bindings.values())), ZERO)
+        lumped = replace(lumped, springs=tuple((i, j, substitute(k, rest)) for i, j, k in lumped.springs))
+        return LumpedModes(record, lumped, tuple(map(masses.index, record.modes.sensors)), self.free_bodies)
+
+    def _history(self, record: Record, bindings: Mapping[str, Expr]) -> KernelSimulator:
         names = for_kernel(record, bindings)
         readings = self._motions(record, names)
         net = {node: substitute(self.loads.get(node, ZERO), names) for node in (*self.masses, *self.imposed, GROUND)}

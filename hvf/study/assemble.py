@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,30 +11,44 @@ from hvf.expressions import Expr, substitute
 from hvf.inference.priors import Parameter, Prior
 from hvf.observations import Observation
 from hvf.observations.channel import Channel
+from hvf.observations.modes import MAC
 from hvf.observations.series import Series, Stack
+from hvf.observations.spectrum import Spectrum
 from hvf.problem import Experiment, ModelClass, Problem
+from hvf.records import FREQUENCIES, SHAPES
 from hvf.study.classes import Candidate
 from hvf.study.conditioning import fixed_delay
 from hvf.study.context import Refused
 from hvf.study.kinds import Built, build_model
 from hvf.study.nodes import Node
-from hvf.study.noise import bound, read_noise
+from hvf.study.noise import bound, read_noise, sensor_noise
 from hvf.study.records import Test, each
 from hvf.study.scope import Scope, names_of
 from hvf.units import DURATION
 
+_NOT_GIVEN = {
+    "modes": "This kind of model has no modes to compare. Use `kind: structure` or `matrices`.",
+    "spectrum": "This kind of model gives no spectrum. Use `kind: modal`.",
+    "outputs": "This kind of model gives no time history. Give the record a `spectrum`, or use another kind.",
+}
+
 
 @dataclass(frozen=True)
 class _Draft:
-    """A class on one record, in the study's own names. ``groups`` has the outputs in each channel."""
+    """A class on one record, in the study's own names. ``groups`` has the outputs in each channel.
+
+    ``floors`` has the sensor noise of each output that is compared by its spectrum.
+    """
 
     groups: list[list[str]]
     channels: list[Channel]
     delays: dict[Node, Expr]
+    floors: dict[str, Expr] = field(default_factory=dict)
 
     @property
     def names(self) -> frozenset[str]:
-        return names_of(self.delays.values()).union(*(channel.noise.names for channel in self.channels))
+        own = names_of([*self.delays.values(), *self.floors.values()])
+        return own.union(*(channel.noise.names for channel in self.channels))
 
 
 def assemble(
@@ -45,7 +59,10 @@ def assemble(
     built: Built | None = None
     with suppress(Refused):
         built = build_model(scope, candidate.model)
-    _check_noise_names(scope, candidate.noise, known_outputs | set(built and built.outputs or ()))
+    modal = {name for test in tests.values() if test.modes for name in test.modes.channels}
+    if len(tests) < len(scope.own):  # a faulty record may have had modes
+        modal = {FREQUENCIES, MAC, SHAPES}
+    _check_noise_names(scope, candidate.noise, known_outputs | modal | set(built and built.outputs or ()))
     for test in tests.values() if built else ():
         assert built is not None
         _check_record(scope, built, test)
@@ -88,7 +105,11 @@ def _check_noise_names(scope: Scope, noise: Node, outputs: set[str]) -> None:
     seen: set[str] = set()
     for key, node in noise.entries.items():
         for name in [key] if key in outputs else _outputs_in(key):
-            if name not in outputs:
+            if name in (MAC, SHAPES) and name not in outputs:
+                scope.context.faults.add(
+                    node, "No record has mode shapes. Give `shapes` and `sensors`, or remove this."
+                )
+            elif name not in outputs:
                 scope.context.faults.add(
                     node, f"No record has the output '{clip(name)}'. {suggest(name, sorted(outputs), 'outputs')}"
                 )
@@ -99,6 +120,11 @@ def _check_noise_names(scope: Scope, noise: Node, outputs: set[str]) -> None:
 
 def _check_record(scope: Scope, built: Built, test: Test) -> None:
     context, record, names = scope.context, test.record, built.names
+    # Only a model that gives more than time histories says what it gives.
+    wanted = "modes" if record.modes else "spectrum" if record.spectra else "outputs"
+    if wanted not in getattr(built.model, "gives", ("outputs",)):
+        context.faults.add(test.node[wanted], _NOT_GIVEN[wanted])
+        return
     for name, measured in test.outputs.items():
         if built.outputs is None:
             continue
@@ -114,7 +140,8 @@ def _check_record(scope: Scope, built: Built, test: Test) -> None:
             context.faults.add(
                 measured.node["unit"] or measured.node, f"{message} Check its unit, or the model's output."
             )
-    if not test.outputs and record.use != "predict":
+    if wanted != "outputs":  # neither inputs nor time play a part
+        built.check(test)
         return
     for name in sorted(names & set(scope.inputs) - set(record.inputs)):
         context.faults.add(
@@ -130,6 +157,38 @@ def _check_record(scope: Scope, built: Built, test: Test) -> None:
 
 
 def _draft(scope: Scope, noise: Node, test: Test) -> _Draft:
+    if test.modes:
+        return _modes_draft(scope, noise, test)
+    return _spectra_draft(scope, noise, test) if test.spectra else _series_draft(scope, noise, test)
+
+
+def _modes_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
+    """Shapes with no noise model serve only to pair the modes."""
+    assert test.modes is not None
+    if test.record.use == "predict":
+        return _Draft([], [], {})
+    if not noise[FREQUENCIES]:
+        mend = "Add one to `noise`, such as frequencies: {sigma: 2% each}."
+        raise scope.context.refuse(test.modes.node, f"The frequencies have no noise model. {mend}")
+    stated = {name: channel for name, channel in test.modes.channels.items() if noise[name]}
+    if MAC in stated and SHAPES in stated:
+        raise scope.context.refuse(noise[SHAPES], "`mac` and `shapes` would count the same shapes twice. Keep one.")
+    channels = each(stated, lambda name, channel: replace(channel, noise=read_noise(scope, noise[name], channel)))
+    return _Draft([], list(channels.values()), {})
+
+
+def _spectra_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
+    def floor(name: str, _: Channel) -> Expr:
+        if not noise[name]:
+            mend = "Add its sensor's to `noise`, such as {sigma: 5% rms}, or name a parameter as sigma."
+            raise scope.context.refuse(test.outputs[name].node, f"The output '{clip(name)}' has no noise model. {mend}")
+        return sensor_noise(scope, noise[name], test.outputs[name].channel)
+
+    compared = test.spectra if test.record.use != "predict" else {}
+    return _Draft([], list(compared.values()), {}, each(compared, floor))
+
+
+def _series_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
     context = scope.context
     keys = {name: key for key in noise.entries for name in _outputs_in(key)} | {key: key for key in noise.entries}
     outputs = test.outputs if test.record.use != "predict" else {}
@@ -166,6 +225,11 @@ def _experiment(built: Built, test: Test, draft: _Draft, bindings: dict[str, Exp
     inputs = {name: replace(s, delay=delays.get(test.input_nodes[name])) for name, s in test.record.inputs.items()}
     simulator = built.model.bind(replace(test.record, inputs=inputs), bindings)
     observations: list[Observation] = []
+    if test.modes and draft.channels:
+        compared = draft.channels[1].kind if len(draft.channels) > 1 else None
+        observations.append(replace(test.modes.observation, compared=compared))
+    for name, sigma in draft.floors.items():
+        observations.append(Spectrum(name, substitute(sigma, bindings), test.record.spectra[name].dt))
     for group in draft.groups:
         parts: list[Series] = [replace(test.outputs[n].series, delay=delays.get(test.outputs[n].node)) for n in group]
         observations.append(parts[0] if len(parts) == 1 else Stack(tuple(parts)))

@@ -7,14 +7,15 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.expressions import ONE, ZERO, Expr, call, substitute_all
-from hvf.inference.families import FAMILIES
+from hvf.inference.families import FAMILIES, GAUSSIAN
 from hvf.observations.channel import Channel, Noise
+from hvf.study.conditioning import frequency
 from hvf.study.context import Context
 from hvf.study.nodes import Node
 from hvf.study.scope import Scope
 from hvf.study.signals import column_of, numbers, source_of, stated_unit
 from hvf.study.specs import ComponentSpec, NoiseSpec, TableSpec
-from hvf.units import PURE, Dimension
+from hvf.units import FREQUENCY, PURE, Dimension
 
 MAX_COVARIANCE = 5000
 
@@ -49,6 +50,15 @@ def read_noise(scope: Scope, node: Node, channel: Channel, parts: int = 1) -> No
     else:
         noise = _scaled(scope, node, channel, noise, need)
     return replace(noise, shape=(scope.positive(node["dof"], PURE),)) if node["dof"] else noise
+
+
+def sensor_noise(scope: Scope, node: Node, samples: Channel) -> Expr:
+    """The standard deviation of the white noise on the ``samples`` that a spectrum was taken of."""
+    noise = read_noise(scope, node, samples)
+    plain = noise.family is GAUSSIAN and noise.scales is None and noise.covariance is None
+    if not plain or noise.correlation not in (None, ZERO):
+        raise scope.context.refuse(node, "A spectrum takes white Gaussian sensor noise. Give only one `sigma`.")
+    return noise.sigma
 
 
 def bound(noise: Noise, bindings: dict[str, Expr]) -> Noise:
@@ -125,13 +135,20 @@ def _table(context: Context, node: Node, need: Dimension | None, whole: bool) ->
 
 
 def _per_sample(context: Context, node: Node, channel: Channel, need: Dimension | None) -> Array:
+    unit = context.unit(node["unit"]) if node["unit"] else None
+    of_eigenvalues = channel.kind == "frequencies" and unit is not None and unit.dimension == FREQUENCY**2
     if not node.entries and any(isinstance(item.value, str) for item in node):
-        values, factor = np.array([context.constant(item, need)[0] for item in node]), 1.0
+        hertz = channel.kind == "frequencies"
+        values = np.array([frequency(context, item) if hertz else context.constant(item, need)[0] for item in node])
+        factor = 1.0
     else:
+        need = FREQUENCY**2 if of_eigenvalues else need
         values, factor = _table(context, node, need, whole=channel.kind in ("shapes", "mac"))
     values = values.ravel()
     if channel.source is not None and len(values) == channel.source[0]:
         values = values[channel.source[1]]
+    if of_eigenvalues and len(values) == len(channel):  # λ = ω², so σ_λ = 2ω·σ_ω
+        values = values / (2 * channel.measured * (1 if "Hz" in node["unit"].text else 4 * np.pi**2))
     if len(values) != len(channel) or not (values >= 0).all():
         message = f"Give a sigma of 0 or more for each of the {len(channel):,} values of '{channel.name}'."
         raise context.refuse(node, f"{message} There are {np.sum(values >= 0):,} here.")

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.observations.spectrum import Periodogram
 from hvf.records import Record
 from hvf.study.conditioning import Measured, fixed_delay, input_signal, measured_output
 from hvf.study.context import Context, Refused
+from hvf.study.modes import MeasuredModes, read_modes
 from hvf.study.nodes import Node, keys_of
 from hvf.study.signals import Samples, read_samples, with_defaults
 from hvf.study.specs import RecordSpec, SharedSignalSpec
+from hvf.study.spectra import read_spectrum
 from hvf.units import DURATION
 
 T = TypeVar("T")
@@ -25,12 +28,17 @@ NEED_TIME = ("band", "derivative", "delay", "time_unit")
 
 @dataclass(frozen=True, eq=False)
 class Test:
-    """A record with its measurements. ``input_nodes`` holds each input's keys."""
+    """A record with its measurements. ``input_nodes`` holds each input's keys.
+
+    An output that is in ``spectra`` is compared by its periodogram, and not by its samples.
+    """
 
     node: Node
     record: Record
     input_nodes: Mapping[str, Node]
     outputs: Mapping[str, Measured]
+    modes: MeasuredModes | None = None
+    spectra: Mapping[str, Periodogram] = field(default_factory=dict)
 
 
 def each(items: Mapping[str, T], build: Callable[[str, T], object]) -> dict:
@@ -46,10 +54,24 @@ def each(items: Mapping[str, T], build: Callable[[str, T], object]) -> dict:
 
 def read_test(context: Context, name: str, node: Node) -> Test:
     spec = context.spec(node, RecordSpec)
+    if node["modes"]:
+        modes = read_modes(context, name, node)
+        return Test(node, Record(name, spec.use, {}, {}, modes=modes.wanted), {}, {}, modes)
+    test = _read_signals(context, name, node, spec)
+    if not node["spectrum"]:
+        return test
+    if not test.record.timed or not test.outputs:
+        raise context.refuse(node["spectrum"], "A spectrum needs an output in time. Give one, with `time` or `dt`.")
+    label, output = next(iter(test.outputs.items()))
+    wanted, channel = read_spectrum(context, node, output)
+    return replace(test, record=replace(test.record, times={}, spectra={label: wanted}), spectra={label: channel})
+
+
+def _read_signals(context: Context, name: str, node: Node, spec: RecordSpec) -> Test:
     if node["time"] and node["dt"]:
         raise context.refuse(node["dt"], "Both `time` and `dt` are given. Keep one.")
     if not spec.outputs and (spec.use != "predict" or not spec.inputs):
-        mend = "Give its `inputs`." if spec.use == "predict" else "Give its `outputs`, or write `use: predict`."
+        mend = "Give its `inputs`." if spec.use == "predict" else "Give `outputs` or `modes`, or write `use: predict`."
         raise context.refuse(node, f"This record has nothing to compare or predict. {mend}")
     shared = {key: node[key] for key in keys_of(SharedSignalSpec) if node[key]}
     defaults = {"inputs": {key: value for key, value in shared.items() if key not in OUTPUTS_ONLY}, "outputs": shared}
@@ -112,7 +134,12 @@ def _in_window(context: Context, window: Node, time: Array) -> Array:
 
 
 def for_prediction(record: Record, outputs: list[str]) -> Record:
-    """The record with every output wanted: where it is measured, or else at the samples of the finest input."""
+    """The record with every output wanted: where it is measured, or else at the samples of the finest input.
+
+    A record of modes or of a spectrum has no time history to predict, and stays as it is.
+    """
+    if record.modes or record.spectra:
+        return record
     grids = [signal.time for signal in record.inputs.values()] + list(record.times.values())
     end = min((signal.time[-1] for signal in record.inputs.values()), default=np.inf)
     end = min(end, max((times[-1] for times in record.times.values()), default=end))

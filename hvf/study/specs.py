@@ -87,10 +87,50 @@ class SignalSpec(SharedSignalSpec):
     transform: str | None = key("a function such as sqrt, or an expression of x", None)
 
 
+Selector = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})]
+
+
+class ListSpec(Spec):
+    """Numbers in a file or in the study."""
+
+    file: Name | None = key("a path, relative to the study", None)
+    variable: Name | None = key("the matrix, sheet or group that holds them", None)
+    column: Selector = key("a name, or a number from 1; for shapes also a list with one for each mode", None)
+    values: list[Any] | None = key("a list of numbers; for shapes, one such list for each sensor", None)
+    rows: Pair[Count] | None = key("[first, last]: data rows from 1, inclusive", None)
+
+
+class FrequenciesSpec(ListSpec):
+    unit: str | None = key("Hz or rad/s, or rad^2/s^2 for eigenvalues", None)
+    scale: Quantity = key("a factor", None)
+    transform: str | None = key("a function such as sqrt, or an expression of x, whose result is in `unit`", None)
+
+
+class ShapesSpec(ListSpec):
+    unit: str | None = key("the unit of the entries, if their sigma has one", None)
+    scale: Quantity = key("a factor", None)
+    points: list[Name] | None = key("for a universal file, each sensor's node and direction, as [12x, 14-z]", None)
+
+
+class ModesSpec(Spec):
+    file: Name | None = key("a path, relative to the study", None)
+    frequencies: Nested[FrequenciesSpec | list[Any]] | None = key("a list in Hz, or a column of a file", None)
+    shapes: Nested[ShapesSpec | list[Any]] | None = key("a table with a row per sensor and a column per mode", None)
+    sensors: Nested[ListSpec | list[Name]] | None = key("mass names, or DOF numbers from 1", None)
+    numbers: list[Count] | None = key("each measured mode's number in the model, if some were missed", None)
+    keep: list[Count] | None = key("which of the measured modes this record holds, counted from 1", None)
+
+
+class SpectrumSpec(Spec):
+    band: Pair[Quantity] = key("[low, high] in Hz: the frequencies that are compared")
+
+
 class RecordSpec(SharedSignalSpec):
     use: Use = key("fit, holdout or predict", "fit")
     inputs: dict[str, Nested[SignalSpec]] = key("named signals", {})
     outputs: dict[str, Nested[SignalSpec]] = key("named signals", {})
+    modes: Nested[ModesSpec] | None = key("measured frequencies, and perhaps shapes and sensors", None)
+    spectrum: Nested[SpectrumSpec] | None = key("a band, to compare the output's spectrum and not its samples", None)
     window: Pair[Quantity] | None = key("[from, to]: the times between which samples are compared", None)
     parameters: Parameters = key("values or priors that hold for this record alone", {})
 

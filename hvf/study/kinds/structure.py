@@ -14,6 +14,7 @@ from hvf.study.context import Refused
 from hvf.study.kinds import Built, Output
 from hvf.study.kinds.elements import WRITTEN, read_element, storeys
 from hvf.study.kinds.ground import check_ground, read_ground
+from hvf.study.modes import check_mode_count
 from hvf.study.nodes import Node
 from hvf.study.records import Test
 from hvf.study.scope import Scope, names_of
@@ -81,6 +82,11 @@ def build(scope: Scope, node: Node) -> Built:
 
     def check(test: Test) -> None:
         check_ground(context, ground, test)
+        if test.modes:
+            for sensor in sorted(set(test.modes.wanted.sensors) - set(masses)):
+                message = f"'{clip(sensor)}' is not a mass of the structure. {suggest(sensor, masses, 'masses')}"
+                context.faults.add(test.modes.node["sensors"], message)
+            check_mode_count(context, test.modes, len(masses) - structure.free_bodies)
         if test.record.times and ground == ZERO and not loads and not imposed:
             context.faults.add(node, "Nothing moves this structure. Give `ground_acceleration`, `loads` or `imposed`.")
 
