@@ -7,9 +7,12 @@ import click
 
 from hvf.cli.check import check
 from hvf.cli.draws import draws
+from hvf.cli.export import export
 from hvf.cli.first_steps import init, schema
 from hvf.cli.inspect import inspect
 from hvf.cli.outcome import Commands
+from hvf.cli.predict import predict
+from hvf.cli.report import report
 from hvf.cli.simulate import simulate
 from hvf.cli.stages import STAGE_COMMANDS
 
@@ -30,7 +33,7 @@ def hvf() -> None:
     """Which candidate model of a structure do the measurements support, if any?"""
 
 
-for command in (init, check, inspect, *STAGE_COMMANDS, simulate, draws, schema):
+for command in (init, check, inspect, *STAGE_COMMANDS, predict, report, export, simulate, draws, schema):
     hvf.add_command(command)
 
 

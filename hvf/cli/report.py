@@ -1,13 +1,91 @@
 """`hvf report`, and the report that `hvf run` writes."""
 
+import json
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import click
+
+from hvf.cli import options
 
 if TYPE_CHECKING:
     from hvf.cli.progress import Display
     from hvf.session import Session
     from hvf.stages.results import Findings
 
+_EXAMPLES = """SOURCE is a study that has been run, or its result folder. No stage is run.
+
+\b
+Examples:
+  hvf report study.yaml
+  hvf report study.out --figures pdf --figures png"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("source", type=click.Path(path_type=Path))
+@click.option(
+    "--figures", multiple=True, type=click.Choice(["pdf", "png", "svg"]), help="Also save each figure. Repeatable."
+)
+@options.out
+@options.overrides
+@options.as_json
+def report(source: Path, figures: tuple[str, ...], out: Path | None, overrides: tuple[str, ...], as_json: bool) -> None:
+    """Remake report.html from a run's artifacts."""
+    from hvf.cli.progress import Display
+    from hvf.folder import opened
+    from hvf.report.artifacts import Artifacts, locate
+    from hvf.report.publish import PAGE, exhibits_from_resolved, publish
+
+    path, doubt = locate(source, overrides, out)
+    Artifacts.at(path)  # before the lock, which would leave a file in a folder that is not hvf's
+    with opened(path, lambda: Display(False).waiting(path)) as folder:
+        folder.check_free([PAGE])
+        exhibits = exhibits_from_resolved(folder)
+        files, troubles = publish(folder, exhibits, figures)
+    warnings = [*filter(None, [doubt]), *troubles]
+    for message in warnings:
+        warn(message)
+    if as_json:
+        click.echo(
+            json.dumps({"report": str(files[0]), "figures": list(map(str, files[1:])), "warnings": warnings}, indent=1)
+        )
+    else:
+        list_files(files)
+
+
+def list_files(files: list[Path]) -> None:
+    from hvf.report.text import visible
+
+    for file in files:
+        click.echo(visible(str(file)))
+
+
+def warn(message: str) -> None:
+    from hvf.cli.terminal import console, text
+
+    console(stderr=True).print(text("Warning: ", "bold yellow") + text(message), soft_wrap=True)
+
 
 def report_after_run(session: "Session", findings: "Findings", result: Mapping[str, Any], display: "Display") -> None:
-    pass
+    draw_after(session, display)
+
+
+def draw_after(session: "Session", display: "Display") -> None:
+    """The result is already printed and saved, so no fault here may change it or the exit code."""
+    from hvf.errors import InputError
+
+    try:
+        from hvf.report.publish import PAGE, refresh
+
+        for trouble in refresh(session.folder, session.run):
+            warn(trouble)
+        display.say(f"The report is {session.folder.path / PAGE}")
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}."
+        warn(f"The result stands, but its report could not be made. {cause}")
+        if os.environ.get("HVF_TRACEBACK") and not isinstance(error, InputError | OSError):
+            import traceback
+
+            traceback.print_exc()

@@ -1,0 +1,189 @@
+"""`hvf predict`."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from hvf.cli import options
+from hvf.cli.outcome import Exit
+from hvf.cli.report import draw_after
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from hvf.report.artifacts import Artifacts
+    from hvf.report.tables import Table
+    from hvf.study import Study
+
+FEW_SAMPLES = 12
+MOST_CLASSES = 6
+
+_EXAMPLES = """The three stages are brought up to date first, and finished work is reused.
+
+\b
+Examples:
+  hvf predict study.yaml
+  hvf predict study.yaml --output 'travel=displacement(base)' \\
+                         --limit 'travel=300 mm'
+  hvf predict study.yaml --class bilinear --record aftershock --json"""
+
+
+@click.command(epilog=_EXAMPLES)
+@options.study
+@click.option(
+    "--record", "records", multiple=True, metavar="NAME", help="Repeatable [default: `use: predict`, or all]."
+)
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="NAME[=EXPR]",
+    help="An output, or a new one. Repeatable [default: all].",
+)
+@click.option(
+    "--limit",
+    "limits",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="The probability that |NAME| passes it; also > and <.",
+)
+@click.option("--class", "classes", multiple=True, metavar="NAME", help="Repeatable [default: the validated ones].")
+@click.option(
+    "--draws", type=click.IntRange(20, 100_000), metavar="N", help="Per class [default: 4000; 200 for your own solver]."
+)
+@options.out
+@options.overrides
+@options.jobs
+@options.as_json
+@options.quiet
+@click.option("--no-report", is_flag=True, help="Do not add the prediction to report.html.")
+def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **asked: Any) -> None:
+    """Predict a response, averaged over the validated classes."""
+    from hvf import wording
+    from hvf.cli.progress import Display
+    from hvf.execute import Executor
+    from hvf.prediction.document import document
+    from hvf.prediction.request import Request, check, parse_limit
+    from hvf.session import session
+    from hvf.stages import predict as stage
+    from hvf.store import to_json, to_npz
+    from hvf.study import load_study
+
+    loaded = load_study(study, overrides)
+    widened, outputs = _with_outputs(loaded, asked["outputs"])
+    limits = tuple(map(parse_limit, asked["limits"]))
+    request = Request(asked["records"], outputs, asked["classes"], limits, asked["draws"])
+    check(widened, request)
+    display = Display(asked["quiet"])
+    with session(loaded, Executor(jobs), out, False, display) as current:
+        current.folder.check_free(["predict.json", "predict.npz"])
+        try:
+            findings, result = current.advance("postcheck")
+            if not (request.classes or result["validated"]):
+                mend = "So there is nothing to predict with. To use a class all the same, name it with --class."
+                code = Exit.NONE_STANDS if result["complete"] else Exit.FAILURE
+                _refuse(code, f"{wording.verdict(result)[0]} {mend}", study, asked["as_json"])
+            run = replace(current.run, study=widened)
+            chosen = stage.sources(run, findings, result, request.classes)
+            prediction, arrays = document(result, chosen, request, stage.predict(run, chosen, request))
+        except stage.NoPrediction as error:
+            _refuse(Exit.FAILURE, str(error), study, asked["as_json"])
+        finally:
+            display.close()
+        prediction["defined"] = [text for text in asked["outputs"] if text not in outputs]
+        current.folder.write("predict.npz", to_npz(arrays))
+        current.folder.write("predict.json", (text := to_json(prediction)).encode())
+        if asked["as_json"]:
+            click.echo(text)
+        else:
+            _show(current.folder.path, asked["quiet"])
+        if not asked["no_report"]:
+            draw_after(current, display)
+        display.say(f"Results are in {current.folder.path}")
+    sys.exit(Exit.DONE if result["complete"] else Exit.FAILURE)
+
+
+def _with_outputs(study: "Study", asked: tuple[str, ...]) -> tuple["Study", tuple[str, ...]]:
+    """The study with the outputs that --output defines, and the names of all that are asked for.
+
+    Only the prediction sees these outputs, so the verdict and its folder stay the study's own.
+    """
+    from hvf.errors import InputError
+    from hvf.prediction.request import offered, refusal
+    from hvf.study import load_study
+
+    known = {name for each in study.classes for name in offered(each)}
+    names, settings = [], []
+    for text in asked:
+        name, equals, formula = (text, "", "") if text in known else map(str.strip, text.partition("="))
+        names.append(name)
+        if equals and (name in known or not name.isidentifier()):
+            raise refusal("--output", f"'{name}' cannot name a new output. Use a new name of letters, digits and _.")
+        if equals and not all(
+            isinstance(getattr(each.model, "outputs", None), Mapping) and each.outputs for each in study.classes
+        ):
+            raise refusal("--output", "Only `equations` and `structure` models take new outputs. Name one that exists.")
+        settings += [f"model.outputs.{name}={json.dumps(formula, ensure_ascii=False)}"] if equals else []
+    try:
+        return load_study(study.path, [*study.overrides, *settings]) if settings else study, tuple(names)
+    except InputError as error:
+        raise InputError(
+            *(replace(f, file="--output", key=None) if f.file == "--set" else f for f in error.faults)
+        ) from None
+
+
+def _refuse(code: Exit, message: str, study: Path, as_json: bool) -> NoReturn:
+    from hvf.cli.terminal import console, text
+
+    if as_json:
+        click.echo(
+            json.dumps({"errors": [{"file": str(study), "line": None, "key": None, "message": message}]}, indent=1)
+        )
+    console(stderr=True).print(text("error: ", "bold red") + text(message, lines=True), soft_wrap=True)
+    sys.exit(code)
+
+
+def _show(folder: Path, quiet: bool) -> None:
+    from hvf.cli.terminal import console, text
+    from hvf.report import forecast_tables
+    from hvf.report.artifacts import Artifacts
+
+    stored, terminal = Artifacts.at(folder), console()
+    assert stored.prediction is not None
+    for k, line in enumerate(forecast_tables.headline(stored.prediction)):
+        terminal.print(text(line, "" if k else "bold"), soft_wrap=not terminal.is_terminal)
+    for line in forecast_tables.warnings(stored.prediction):
+        terminal.print(text("Warning: ", "bold yellow") + text(line), soft_wrap=not terminal.is_terminal)
+    for part in () if quiet else _details(stored, stored.prediction):
+        terminal.print()
+        terminal.print(part)
+
+
+def _details(stored: "Artifacts", prediction: Mapping[str, Any]) -> Iterator["RenderableType"]:
+    from hvf.cli.terminal import table, text
+    from hvf.report import forecast_tables
+
+    def part(whole: "Table", record: str, output: str, title: str) -> Iterator["RenderableType"]:
+        rows = [row for row in whole.rows if (row["record"].value, row["output"].value) == (record, output)]
+        hidden = ("record", "output", "unit", *(() if len(prediction["classes"]) > 1 else ("class",)))
+        keys = [key for key in whole.shown if key not in hidden]
+        made = table(*([whole.columns[k] for k in keys if (k in whole.texts) == left] for left in (True, False)), title)
+        made.min_width = min(len(title), 80)
+        for row in rows:
+            made.add_row(*(text(row[key].text) for key in keys))
+        yield from [made] if rows else []
+
+    names = list(prediction["classes"])[:MOST_CLASSES]
+    peaks, limits = forecast_tables.peaks(prediction, names), forecast_tables.limits(prediction, names)
+    for record, name, output in forecast_tables.outputs(prediction):
+        unit, samples = output["shown"][0] and f", in {output['shown'][0]}", len(output["bands"]["time"])
+        if samples <= FEW_SAMPLES:
+            yield from part(forecast_tables.bands(stored), record, name, f"{name} in record '{record}'{unit}")
+        if samples > 1:
+            yield from part(peaks, record, name, f"Peak of |{name}| in record '{record}'{unit}")
+        yield from part(limits, record, name, f"Limits on {name} in record '{record}'")

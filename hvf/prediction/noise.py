@@ -1,0 +1,109 @@
+"""The study's noise models, laid on a response that nobody has measured."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hvf.arrays import Array, Values
+from hvf.expressions import ZERO
+from hvf.inference.families import GAUSSIAN, MIXTURE, STUDENT_T
+from hvf.inference.priors import Prior
+from hvf.observations.channel import Channel, Noise, column
+from hvf.problem import Experiment, ModelClass
+from hvf.study import Study
+from hvf.study.classes import candidates
+from hvf.study.context import Context, Refused
+from hvf.study.nodes import Faults
+from hvf.study.noise import bound, read_noise
+from hvf.study.scope import Scope
+
+
+@dataclass(frozen=True, eq=False)
+class Sensor:
+    """``prior`` has the noise's own sampled parameters. ``scales_of`` is for a noise that is a share of each value."""
+
+    noise: Noise
+    prior: Prior = Prior(())
+    scales_of: Callable[[Array], Array | None] | None = None
+
+    def read(self, response: Array, values: Values, rng: np.random.Generator) -> Array:
+        """One measurement of each row of ``response[n, N]``: the inverse of `Channel.whiten`."""
+        noise = self.noise
+        errors = _innovations(noise, noise.shape_of(values), response.shape, rng)
+        if noise.correlation is not None and noise.correlation != ZERO:
+            from scipy.signal import lfilter
+
+            for row, rho in zip(
+                errors, np.broadcast_to(column(noise.correlation, values)[:, 0], len(errors)), strict=True
+            ):
+                row[1:] *= np.sqrt(1 - rho**2)
+                row[:] = lfilter([1.0], [1.0, -rho], row)
+        if noise.covariance is not None:
+            errors = errors @ noise.root.T
+        if self.scales_of is not None:
+            errors *= np.array([self.scales_of(row) for row in response])
+        elif noise.scales is not None:
+            errors *= noise.scales
+        return response + errors * column(noise.sigma, values)
+
+
+def _innovations(noise: Noise, shape: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """The families whose quantiles are slow have samplers of their own."""
+    if noise.family is GAUSSIAN:
+        return rng.standard_normal(size)
+    if noise.family is STUDENT_T:
+        return rng.standard_t(shape, size)
+    if noise.family is not MIXTURE:
+        return noise.family.quantile(rng.random(size), shape)
+    left, standard, errors = rng.random(size), rng.standard_normal(size), np.zeros(size)
+    for weight, mean, sd in MIXTURE.components(shape):
+        errors, left = np.where(left >= 0, mean + sd * standard, errors), left - weight
+    return errors
+
+
+def sensor(study: Study, model_class: ModelClass, experiment: Experiment, name: str, typical: Array) -> Sensor | None:
+    """The noise on an output, of which ``typical`` is a response. None if the study's noise does not carry over."""
+    everywhere = (*model_class.problem.experiments, *model_class.unfitted)
+    series = [s for e in everywhere for s in e.observations if getattr(s, "output", None) == name]
+    if any(getattr(getattr(s, "conditioning", None), "transform", None) is not None for s in series):
+        return None  # its sigma is that of the transformed signal
+
+    def measured(experiments: tuple[Experiment, ...]) -> list[Channel]:
+        return [c for e in experiments for c in e.channels if c.name == name and c.kind == "series"]
+
+    def uniform(channels: list[Channel]) -> Sensor | None:
+        noises = (c.noise for c in channels if c.noise.scales is None and c.noise.covariance is None)
+        return next(map(Sensor, noises), None)
+
+    if own := uniform(measured((experiment,))):
+        return own
+    unit = next((c.unit for c in measured(everywhere)), None)
+    rows = np.arange(len(typical))
+    blank = Channel(experiment.record.name, name, typical, rows, rows, unit=unit)
+    with suppress(Refused):
+        return _as_stated(study, model_class, blank)
+    # A single value has no rms to take a share of, so it gets the noise that the fit had.
+    return uniform(measured(model_class.problem.experiments))
+
+
+def _as_stated(study: Study, model_class: ModelClass, blank: Channel) -> Sensor | None:
+    context = Context(study.path.parent, Faults())
+    candidate = next(each for each in candidates(context, study.root) if each.name == model_class.name)
+    if not (node := candidate.noise[blank.name]):
+        return None
+    own = {name: record["parameters"].entries for name, record in study.root["data"].entries.items()}
+    scope = Scope(context, candidate.parameters.entries, own, {})
+
+    def on(signal: Array) -> Noise:
+        # A share of exactly 0 is refused in a measurement, but is harmless here.
+        signal = np.where(np.abs(signal) > 0, signal, 1e-300)
+        return read_noise(scope, node, replace(blank, measured=signal))
+
+    noise = on(blank.measured)
+    bindings, shared, private = scope.bind(blank.record, noise.names)
+    if context.faults.found:
+        raise Refused
+    each = any(node[key].is_scalar and node[key].text.lower().endswith("each") for key in ("sigma", "floor"))
+    return Sensor(bound(noise, bindings), Prior((*shared, *private)), (lambda row: on(row).scales) if each else None)

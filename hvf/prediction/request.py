@@ -1,0 +1,147 @@
+"""What the user asks to have predicted, checked against the study before anything is simulated."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.errors import Fault, InputError, clip, suggest
+from hvf.expressions import evaluate
+from hvf.prediction.response import has_history
+from hvf.problem import Experiment, ModelClass
+from hvf.study import Study
+from hvf.units import PURE, Dimension, Unit, parse_value
+
+
+@dataclass(frozen=True)
+class Limit:
+    """``side`` is "size" for |x| > value, or else "above" or "below". ``value`` is in SI units."""
+
+    output: str
+    side: str
+    value: float
+    unit: Unit | None = None
+
+    def passed(self, extremes: Array) -> Array:
+        """For each row of lowest and highest values. A draw that could not be simulated counts as passing."""
+        low, high = extremes.T
+        if self.side == "below":
+            return ~(low >= self.value)
+        return ~((high if self.side == "above" else np.maximum(high, -low)) <= self.value)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is left empty takes its default. ``draws`` is per class."""
+
+    records: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    draws: int | None = None
+
+
+def refusal(option: str, message: str) -> InputError:
+    return InputError(Fault(message, key=option))
+
+
+def parse_limit(text: str) -> Limit:
+    if not (parts := re.fullmatch(r"\s*(.+?)\s*(=|>=?|<=?)\s*(.+)", text, re.DOTALL)):
+        raise refusal("--limit", f"Cannot read '{clip(text)}'. Write an output and a value, as in 'travel=300 mm'.")
+    try:
+        value = parse_value(parts[3])
+    except ValueError as error:
+        raise refusal("--limit", str(error)) from None
+    if value.expr.names:
+        raise refusal("--limit", f"'{clip(parts[3])}' is not a number or a quantity. Write it like 300 mm.")
+    side, number = {"=": "size", ">": "above", "<": "below"}[parts[2][0]], float(evaluate(value.expr, {}))
+    if side == "size" and number <= 0:
+        mend = f"For one side only, write '{parts[1]}<{parts[3]}' or '{parts[1]}>{parts[3]}'."
+        raise refusal("--limit", f"A limit with = is on the size, either way, so it must be above 0. {mend}")
+    return Limit(parts[1], side, number, value.unit)
+
+
+def experiments_of(model_class: ModelClass) -> dict[str, Experiment]:
+    return {e.record.name: e for e in (*model_class.problem.experiments, *model_class.unfitted)}
+
+
+def records_for(study: Study, request: Request) -> list[str]:
+    """Those named; or else those marked `use: predict`; or else all that have outputs over time."""
+    experiments = experiments_of(study.classes[0])
+    for name in request.records:
+        if name not in experiments:
+            raise refusal("--record", f"There is no record '{clip(name)}'. {suggest(name, experiments, 'records')}")
+        if not has_history(experiments[name]):
+            raise refusal("--record", f"Record '{name}' has no response over time to predict. Name another.")
+    usable = [name for name, e in experiments.items() if has_history(e)]
+    if not usable:
+        mend = "Add a record with `use: predict` and its `inputs`."
+        raise InputError(Fault(f"No record has a response over time to predict. {mend}", str(study.path)))
+    return (
+        list(dict.fromkeys(request.records)) or [n for n in usable if experiments[n].record.use == "predict"] or usable
+    )
+
+
+def offered(model_class: ModelClass, record: str | None = None) -> list[str]:
+    """The outputs that a class is known to give; on a record, only those for which it has the inputs."""
+    experiments = experiments_of(model_class)
+    names = list(model_class.outputs) or [n for e in experiments.values() if has_history(e) for n in e.record.times]
+    formulas = getattr(model_class.model, "outputs", None)
+    if record is not None and isinstance(formulas, dict):
+        lacking = {name for e in experiments.values() for name in e.record.inputs} - set(
+            experiments[record].record.inputs
+        )
+        names = [name for name in names if not lacking & getattr(formulas.get(name), "names", frozenset())]
+    return list(dict.fromkeys(names))
+
+
+def outputs_for(classes: Sequence[ModelClass], record: str, request: Request) -> list[str]:
+    """Those named, or else all that every class gives; and those that have a limit."""
+    limited = [limit.output for limit in request.limits]
+    for each in classes:
+        for name in (*request.outputs, *limited) if each.outputs else ():  # only a run can tell what a solver gives
+            option = "--output" if name in request.outputs else "--limit"
+            if name not in each.outputs:
+                near = suggest(name, each.outputs, "outputs")
+                mend = f"{near} To define one, give --output 'NAME=EXPRESSION'."
+                raise refusal(option, f"Class '{each.name}' has no output '{clip(name)}'. {mend}")
+            if name not in offered(each, record):
+                raise refusal(option, f"'{name}' takes an input that record '{record}' lacks. Add it to its `inputs`.")
+    common = [name for name in offered(classes[0], record) if all(name in offered(c, record) for c in classes)]
+    if not (outputs := list(dict.fromkeys([*(request.outputs or common), *limited]))):
+        raise refusal("--output", f"The classes share no output on record '{record}'. Define one as 'NAME=EXPRESSION'.")
+    return outputs
+
+
+def unit_of(model_class: ModelClass, output: str) -> Unit | None:
+    """That of its measurements, or else the SI unit of its expression."""
+    for experiment in experiments_of(model_class).values():
+        for channel in experiment.channels:
+            if channel.name == output and channel.kind == "series" and channel.unit:
+                return channel.unit
+    dimension: Dimension | None = model_class.outputs.get(output)
+    return None if dimension is None else Unit("" if dimension == PURE else str(dimension), 1.0, dimension)
+
+
+def check(study: Study, request: Request) -> None:
+    """All that can be told before the stages have run."""
+    names = [each.name for each in study.classes]
+    for name in request.classes:
+        if name not in names:
+            raise refusal("--class", f"There is no class '{clip(name)}'. {suggest(name, names, 'classes')}")
+    records_for(study, request)
+    for name in (*request.outputs, *(limit.output for limit in request.limits)):
+        if all(each.outputs and name not in each.outputs for each in study.classes):
+            outputs_for(study.classes[:1], records_for(study, request)[0], request)
+    for limit in request.limits:
+        for unit in (unit_of(each, limit.output) for each in study.classes):
+            if unit and limit.unit and unit.dimension != limit.unit.dimension:
+                cause = f"'{limit.output}' is {unit.dimension.described}, but its limit is {limit.unit.dimension.described}."
+                raise refusal("--limit", f"{cause} Check its unit.")
+            if unit and unit.factor != 1 and not limit.unit and limit.value:
+                cause = (
+                    f"'{limit.output}' is measured in {unit.text}, so a bare {limit.value:g} could be read two ways."
+                )
+                raise refusal("--limit", f"{cause} Give its unit.")

@@ -1,0 +1,114 @@
+"""The time step of a prediction. A new record has its own sampling and strength, so the fit's step proves nothing."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.evaluator import Evaluator
+from hvf.models import Model
+from hvf.prediction.response import by_value, expecting, histories, response
+from hvf.problem import Problem
+from hvf.stages.step import finest_level
+
+SHARE_OF_SPREAD = 0.03
+SHARE_OF_SIZE = 1e-4
+"""An error counts as small under the sum of these shares of the posterior's spread and of the response itself."""
+MOST_PARTS = 16
+MOST_SAMPLES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """``problem`` cuts each interval between samples into ``parts``, so that no peak hides between two samples.
+
+    ``typical`` has one ordinary draw of each output, at the samples; it is empty if no probe could be simulated.
+    """
+
+    problem: Problem
+    level: int
+    parts: int
+    converged: bool
+    typical: list[Array]
+
+
+def step_length(problem: Problem, level: int) -> float:
+    """The shortest mean step among the records that run in time."""
+    lengths = [
+        (max(times[-1] for times in e.record.times.values()) - e.record.start) / steps
+        for e in problem.experiments
+        if e.record.timed and e.record.times and (steps := e.simulator.steps(level))
+    ]
+    return min(lengths, default=np.inf)
+
+
+def plan(evaluator: Evaluator, model: Model, probes: Array, longest: float) -> Plan:
+    """Halve the step, from ``longest`` down, until that moves neither the probes' histories nor their peaks."""
+    problem, level, converged = evaluator.problem, 0, True
+    finest = finest_level(problem, 8)
+    while level < finest - 1 and np.inf > step_length(problem, level) > 1.01 * longest:
+        level += 1
+    found = histories(evaluator, probes, level)
+    while problem.stepped:
+        finer = histories(evaluator, probes, level + 1)
+        if converged := all(map(_agree, found, finer)):
+            break
+        found, level = finer, level + 1
+        if level >= finest:
+            break
+    ran = np.isfinite(found[0][:, 0])
+    found = [part[ran] for part in found]
+    typical = [part[np.argsort(part.std(axis=1))[len(part) // 2]] for part in found] if ran.any() else []
+    if not problem.stepped or not typical:
+        return Plan(problem, level, 1, converged, typical)
+    parts = max(map(_parts_needed, found))
+    while parts > 1 and parts * problem.size > MOST_SAMPLES:
+        parts //= 2
+    fine = _subdivided(problem, model, parts)
+    fine_level = next(k for k in range(level + 1) if k == level or fine.steps(k) >= problem.steps(level))
+    return Plan(expecting(fine, typical), fine_level, parts, converged, typical)
+
+
+def _peaks(histories: Array) -> Array:
+    return np.abs(histories).max(axis=1)
+
+
+def _peak_tolerance(peaks: Array) -> float:
+    # The spread is between quartiles, so that one wild probe cannot excuse the errors of the others.
+    low, middle, high = np.quantile(peaks, (0.25, 0.5, 0.75))
+    return float(SHARE_OF_SPREAD * (high - low) / 1.35 + SHARE_OF_SIZE * middle)
+
+
+def _agree(coarse: Array, fine: Array) -> bool:
+    ran = np.isfinite(fine[:, 0])
+    if (ran != np.isfinite(coarse[:, 0])).any() or not ran.any():
+        return bool((ran == np.isfinite(coarse[:, 0])).all())
+    coarse, fine = coarse[ran], fine[ran]
+
+    def rms(rows: Array) -> Array:
+        return np.sqrt(np.mean(rows**2, axis=1))
+
+    tolerance = SHARE_OF_SPREAD * np.median(rms(fine - np.median(fine, axis=0))) + SHARE_OF_SIZE * np.median(rms(fine))
+    moves = np.abs(_peaks(fine) - _peaks(coarse))
+    return bool(
+        np.quantile(rms(fine - coarse), 0.9) <= tolerance and np.quantile(moves, 0.9) <= _peak_tolerance(_peaks(fine))
+    )
+
+
+def _parts_needed(found: Array) -> int:
+    """A smooth crest rises above its nearest sample by at most an eighth of the second difference."""
+    if found.shape[1] < 3:
+        return MOST_PARTS if found.shape[1] == 2 else 1
+    hidden = np.median(np.abs(np.diff(found, 2)).max(axis=1)) / 8
+    tolerance, parts = _peak_tolerance(_peaks(found)), 1
+    while parts < MOST_PARTS and hidden > tolerance * parts**2:
+        parts *= 2
+    return parts
+
+
+def _subdivided(problem: Problem, model: Model, parts: int) -> Problem:
+    (experiment,) = problem.experiments
+    time = experiment.channels[0].axis
+    fine = np.interp(np.arange((len(time) - 1) * parts + 1) / parts, np.arange(len(time)), time)
+    record = replace(experiment.record, times=dict.fromkeys(experiment.record.times, fine))
+    return by_value(problem.prior.names, response(model, record, experiment.bindings))

@@ -1,0 +1,127 @@
+"""What the figures need beyond the stages' own artifacts. This is the only step of a report that simulates."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hvf import wording
+from hvf.execute import Stopped
+from hvf.expressions import ZERO, Expr, substitute, symbol
+from hvf.models.structure import Element, Structure
+from hvf.prediction.response import by_value, evaluator_for, has_history, histories, response, stretch, thinned
+from hvf.problem import ModelClass
+from hvf.report.artifacts import Artifacts
+from hvf.report.traces import best_values, traces
+from hvf.stages.run import Progress, Run
+from hvf.study.records import for_prediction
+from hvf.syntax import probe
+
+PRIOR_GRID = np.linspace(-8, 8, 321)
+MOST_CHANNELS, MOST_OTHER_CHANNELS = 12, 3
+MOST_RIVALS, MOST_LOOPED_CLASSES, MOST_LOOPS = 6, 3, 6
+LOOP_SAMPLES = 3000
+
+
+def gather(run: Run, stored: Artifacts) -> dict[str, Any]:
+    """A user's own solver is run once per record, for the best model of the best class."""
+    run = replace(run, progress=Progress())
+    classes, entries = {each.name: each for each in run.study.classes}, stored.result["classes"]
+    costly = any(each.problem.costly for each in run.study.classes)
+    found: dict[str, Any] = {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": []}
+
+    def add(key: str, name: str, make: Callable[[ModelClass], Any]) -> None:
+        try:
+            found[key] += [{"class": name, **item} for item in make(classes[name])]
+        except (Stopped, OSError):
+            raise
+        except Exception as error:  # one figure's fault must not cost the others
+            found["troubles"].append(f"The {key} of {name} are not shown. {type(error).__name__}: {error}")
+
+    for k, name in enumerate(stored.featured):
+        add("priors", name, _priors)
+        if not (k and classes[name].problem.costly):
+            chosen = _channels(entries[name], MOST_OTHER_CHANNELS if k else MOST_CHANNELS)
+            add("traces", name, lambda each, chosen=chosen: traces(run, stored, each, chosen))  # type: ignore[misc]
+    for name in () if costly else _rivals(stored):
+        chosen = _channels(entries[name], 1)
+        add("rivals", name, lambda each, chosen=chosen: traces(run, stored, each, chosen, bands=False))  # type: ignore[misc]
+    standing = [name for name in wording.ranked(stored.result) if entries[name]["probability"] is not None]
+    for name in (standing or stored.featured)[:MOST_LOOPED_CLASSES]:
+        add("loops", name, lambda each: _loops(run, each, entries[each.name]))
+    return found
+
+
+def _channels(entry: wording.Result, most: int) -> set[tuple[str, str]]:
+    """The worst, with up to a third of the places kept for held-out records."""
+    fits = [(-(fit["misfit"] or 0), r, name) for r, fits in entry["channels"].items() for name, fit in fits.items()]
+    fits.sort()
+    held = [fit for fit in fits if fit[1] in (entry["holdout"] or ())][: most // 3]
+    return {fit[1:] for fit in [*held, *(fit for fit in fits if fit not in held)][:most]}
+
+
+def _rivals(stored: Artifacts) -> list[str]:
+    """The best of the classes that fell in stage 2, and of those that fell in stage 1."""
+    outranked, falsified = (
+        [name for name in wording.with_status(stored.result, status) if name not in stored.featured]
+        for status in ("outranked", "falsified")
+    )
+    outranked = outranked[: max(MOST_RIVALS - len(falsified), 2)]
+    return [*outranked, *falsified][:MOST_RIVALS]
+
+
+def _priors(model_class: ModelClass) -> Iterator[dict[str, Any]]:
+    for parameter in model_class.problem.prior.parameters:
+        with np.errstate(all="ignore"):
+            yield {"name": parameter.name, "z": PRIOR_GRID, "values": parameter.transform(PRIOR_GRID)}
+
+
+def _is_straight(element: Element, bindings: Any) -> bool:
+    if element.law == "power":
+        power = substitute(element.properties["p"], bindings)
+        return power.is_number and power.value == 1
+    return element.law == "linear"
+
+
+def _gauges(name: str, element: Element, bindings: Any) -> dict[str, Expr]:
+    """An element's loop, and for Baber-Wen degradation its ν and η (Figure 8)."""
+    gauges = {"stretch": stretch(element), "force": symbol(probe("force", name))}
+    for key in ("nu", "eta") if element.law == "bouc_wen" else ():
+        if substitute(rate := element.properties[f"delta_{key}"], bindings) != ZERO:
+            gauges[key] = 1 + rate * symbol(probe("state", name, "e"))
+    return gauges
+
+
+def _loops(run: Run, model_class: ModelClass, entry: wording.Result) -> Iterator[dict[str, Any]]:
+    """Each nonlinear element of the best model, on the fitted record that stretches it most."""
+    model, (names, best) = model_class.model, best_values(entry)
+    widest: dict[str, dict[str, Any]] = {}
+    for experiment in filter(has_history, model_class.problem.experiments) if isinstance(model, Structure) else ():
+        assert isinstance(model, Structure)
+        bent = [(name, e) for name, e in model.elements.items() if not _is_straight(e, experiment.bindings)]
+        bent = sorted(bent, key=lambda item: not item[1].state_names)[:MOST_LOOPS]
+        gauges = {(name, key): expr for name, e in bent for key, expr in _gauges(name, e, experiment.bindings).items()}
+        if not gauges:
+            continue
+        outputs = {str(k): expr for k, expr in enumerate(gauges.values())}
+        record = for_prediction(experiment.record, list(outputs))
+        problem = by_value(names, response(replace(model, outputs=outputs), record, experiment.bindings))
+        with evaluator_for(run, "report", problem) as evaluator:
+            found = dict(zip(gauges, histories(evaluator, best, entry["step_halvings"]), strict=True))
+        for name, _ in bent:
+            own = {key: signal[0] for (element, key), signal in found.items() if element == name}
+            size = float(np.abs(own["stretch"]).max())
+            if size > widest.get(name, {"size": 0})["size"]:
+                place = {"element": name, "record": record.name, "timed": record.timed, "size": size}
+                widest[name] = place | _loop(record.times["0"], own)
+    yield from widest.values()
+
+
+def _loop(time: Any, signals: dict[str, Any]) -> dict[str, Any]:
+    """Thinning would cut the corners off a loop, so of a long record the stretch about its widest one is kept."""
+    middle = int(np.abs(signals["stretch"]).argmax())
+    first = max(min(middle - LOOP_SAMPLES // 2, len(time) - LOOP_SAMPLES), 0)
+    part = {key: signals.pop(key)[first : first + LOOP_SAMPLES] for key in ("stretch", "force")}
+    kept = thinned([time], 600)
+    return part | {"whole": len(time) <= LOOP_SAMPLES, "time": time[kept]} | {k: s[kept] for k, s in signals.items()}

@@ -1,0 +1,139 @@
+"""Figures of modes and spectra."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from hvf.report.figures import BAND, DATA, GREY, MODEL, NOISE_BAND, few_ticks, key, new, panels, plain_ticks
+
+Trace = Mapping[str, Any]
+
+MOST_SHAPES, MOST_LABELLED = 12, 10
+
+
+def _by_mode(axes: Axes, count: int, name: str = "Measured mode") -> None:
+    axes.set(xlabel=name, xlim=(0.4, count + 0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+
+
+def frequency_errors(axes: Axes, trace: Trace) -> dict[str, Any]:
+    found = trace["whole"]
+    modes, entries = np.arange(1, trace["samples"] + 1), {}
+    share = {name: 100 * (part / found["measured"] - 1) for name, part in found.items()}
+    for name, text, colour, width in (("noise_band", "with", NOISE_BAND, 9), ("band", "without", BAND, 4)):
+        if name in share:
+            entries[f"90% {text} noise"] = axes.vlines(modes, *share[name], colour, linewidth=width)
+    zero, (best,) = axes.axhline(0, color=DATA, linewidth=0.7), axes.plot(modes, share["best"], "x", color=MODEL)
+    axes.set_ylabel("Frequency error (%)")
+    _by_mode(axes, len(modes))
+    few_ticks(axes.yaxis, 5)
+    return {"measured": zero, "best model": best} | dict(reversed(entries.items()))
+
+
+def frequencies(trace: Trace) -> Figure:
+    figure, found = new(2.6), trace["whole"]
+    left, right = figure.subplots(1, 2)
+    modes = np.arange(1, trace["samples"] + 1)
+    left.plot(modes, found["measured"], "_", color=DATA, markersize=14)
+    left.plot(modes, found["best"], "x", color=MODEL)
+    left.set(ylabel="Frequency (Hz)", ylim=(0, None))
+    _by_mode(left, len(modes))
+    key(figure, frequency_errors(right, trace))
+    return figure
+
+
+def mac_diagonal(axes: Axes, trace: Trace) -> dict[str, Any]:
+    size = round(trace["samples"] ** 0.5)
+    modes, diagonal = np.arange(1, size + 1), trace["whole"]["best"][:: size + 1]
+    zero, (best,) = axes.axhline(1, color=DATA, linewidth=0.7), axes.plot(modes, diagonal, "x", color=MODEL)
+    axes.set_ylabel("MAC of the pair")
+    _by_mode(axes, size)
+    return {"measured": zero, "best model": best}
+
+
+def mac(trace: Trace) -> Figure:
+    size, figure = round(trace["samples"] ** 0.5), new(3.1)
+    both = figure.subplots(1, 2)
+    for axes, name, across in zip(both, ("best", "measured"), ("Paired model mode", "Measured mode"), strict=True):
+        matrix, edges = trace["whole"][name].reshape(size, size), np.arange(size + 1) + 0.5
+        mesh = axes.pcolormesh(edges, edges, matrix, cmap="Blues", vmin=0, vmax=1, rasterized=size > 2 * MOST_LABELLED)
+        for (i, j), value in np.ndenumerate(matrix) if size <= MOST_LABELLED else ():
+            colour = "white" if value > 0.55 else DATA
+            axes.text(j + 1, i + 1, f"{value:.2f}", ha="center", va="center", fontsize=min(8, 55 / size), color=colour)
+        _by_mode(axes, size, across)
+        axes.yaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+        axes.set(ylabel="Measured mode", xlim=(0.5, size + 0.5), ylim=(size + 0.5, 0.5))
+        axes.set_title("Measured against the best model" if name == "best" else "Measured against itself")
+    figure.colorbar(mesh, ax=both, label="MAC", shrink=0.8)
+    return figure
+
+
+def shape_entries(axes: Axes, trace: Trace) -> dict[str, Any]:
+    found = trace["whole"]
+    line, (best,) = (
+        axes.axline((0, 0), slope=1, color=DATA, lw=0.7),
+        axes.plot(found["measured"], found["best"], "x", color=MODEL),
+    )
+    axes.set(xlabel="Measured entry of a shape", ylabel="Model's entry")
+    return {"measured": line, "best model": best}
+
+
+def shapes(trace: Trace) -> Figure:
+    found = {name: part.reshape(*part.shape[:-1], -1, trace["modes"] or 1) for name, part in trace["whole"].items()}
+    sensors, count = found["best"].shape
+    figure, all_axes = panels(min(count, MOST_SHAPES), 4 if count % 3 else 3, 1.7)
+    places, entries = np.arange(1, sensors + 1), dict[str, Any]()
+    for k, axes in enumerate(all_axes):
+        axes.axhline(0, color=GREY, linewidth=0.5)
+        (entries["measured"],) = axes.plot(places, found["measured"][:, k], "o", color=DATA, ms=3, mew=0, zorder=4)
+        (entries["best model"],) = axes.plot(places, found["best"][:, k], color=MODEL)
+        if "noise_band" in found:
+            entries["90% with noise"] = axes.fill_between(places, *found["noise_band"][..., k], color=NOISE_BAND, lw=0)
+        axes.set(xlabel="Sensor", title=f"Mode {k + 1}")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        few_ticks(axes.yaxis)
+    figure.supylabel("Shape, in its measured scale", fontsize=8)
+    key(figure, entries)
+    return figure
+
+
+def _decades(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(numticks=6))
+    plain_ticks(axes.yaxis)
+    axes.set_xlabel("Frequency (Hz)")
+    axes.margins(x=0)
+
+
+def spectrum(axes: Axes, trace: Trace) -> dict[str, Any]:
+    found, entries = trace["whole"], dict[str, Any]()
+    (entries["periodogram"],) = axes.plot(found["axis"], found["measured"], color=GREY, linewidth=0.5)
+    (entries["best model"],) = axes.plot(found["axis"], found["best"], color=MODEL, linewidth=1.2, zorder=4)
+    if "band" in found:
+        entries["90% of the posterior"] = axes.fill_between(found["axis"], *found["band"], color=BAND, lw=0, zorder=3)
+    _decades(axes)
+    axes.set_ylim(bottom=max(found["measured"].min(), 0.01 * min(found["best"].min(), np.median(found["measured"]))))
+    axes.set_ylabel(f"Density ({trace['unit']})" if trace["unit"] else "Spectral density")
+    return entries
+
+
+def ratios(axes: Axes, trace: Trace) -> None:
+    """About its expectation a periodogram is exponential, and so is 90% of the time from 0.051 to 3.0 times it."""
+    found = trace["whole"]
+    axes.axhspan(-np.log(0.95), -np.log(0.05), color=NOISE_BAND, linewidth=0)
+    axes.plot(found["axis"], found["measured"] / found["best"], color=DATA, linewidth=0.4)
+    _decades(axes)
+    axes.set_ylabel("Measured / model")
+
+
+DRAWN: dict[str, Callable[[Axes, Trace], dict[str, Any]]] = {
+    "frequencies": frequency_errors,
+    "mac": mac_diagonal,
+    "shapes": shape_entries,
+    "spectrum": spectrum,
+}
+"""How each kind of channel goes into a single panel."""

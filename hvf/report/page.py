@@ -1,0 +1,63 @@
+"""The report as one HTML page that loads nothing."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from hvf import wording
+from hvf.errors import InputError
+from hvf.folder import RESOLVED
+from hvf.report import figures
+from hvf.report.artifacts import Artifacts
+from hvf.report.sections import Plot, blocks
+from hvf.report.text import file_name, visible
+
+
+def render(
+    stored: Artifacts, exhibits: Mapping[str, Any], formats: Sequence[str]
+) -> tuple[str, dict[str, bytes], list[str]]:
+    """The page; each figure as a file in each of ``formats``; and what could not be shown."""
+    troubles, saved = list(exhibits["troubles"]), dict[str, bytes]()
+    body: list[tuple[str, Any]] = []
+    for block in blocks(stored, exhibits):
+        if not isinstance(block, Plot):
+            body.append((type(block).__name__, block))
+            continue
+        name = ".".join(map(file_name, block.name))
+        try:
+            drawn = figures.rendered(block.draw, list(dict.fromkeys(["svg", *formats])))
+        except InputError:
+            raise
+        except Exception as error:  # one figure's fault must not cost the others
+            troubles.append(f"The figure {name} could not be drawn. {type(error).__name__}: {error}")
+            continue
+        saved |= {f"{name}.{form}": drawn[form] for form in formats}
+        svg = drawn["svg"].decode()
+        body.append(("Plot", {"name": name, "caption": block.caption, "svg": Markup(svg[svg.index("<svg") :])}))
+    result, manifest = stored.result, stored.manifest
+    good = result["complete"] and bool(result["validated"])
+    page = _template().render(
+        verdict=wording.verdict(result),
+        mood="good" if good else "bad" if result["stage"] == "postcheck" else "open",
+        warnings=wording.warnings(result),
+        troubles=troubles,
+        body=body,
+        manifest=manifest,
+        settings=shlex.join(part for setting in manifest.get("set", ()) for part in ("--set", setting)),
+        resolved_name=RESOLVED,
+        resolved=stored.resolved,
+        style=Markup((files(__package__) / "page.css").read_text(encoding="utf-8")),
+    )
+    return page, saved, troubles
+
+
+def _template() -> jinja2.Template:
+    def finalize(value: Any) -> Any:
+        return visible(value, "\n") if type(value) is str else value
+
+    environment = jinja2.Environment(autoescape=True, finalize=finalize, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))

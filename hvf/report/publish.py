@@ -1,0 +1,84 @@
+"""Writes the report into a result folder, unless the one there is up to date."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hvf.errors import InputError
+from hvf.execute import Executor
+from hvf.folder import RESOLVED, Folder
+from hvf.report.artifacts import EXHIBITS, Artifacts, packed
+from hvf.report.exhibits import gather
+from hvf.stages.run import Run
+from hvf.store import Cache, to_json
+from hvf.study import load_study
+
+PAGE = "report.html"
+
+
+def _code() -> str:
+    sources = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".html", ".css"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:32]
+
+
+def _stamp(stored: Artifacts) -> str:
+    """Of all that the page depends on."""
+    provenance = {key: value for key, value in stored.manifest.items() if key != "written"}
+    prediction = (stored.path / "predict.json").read_bytes() if stored.has("predict.json") else b""
+    return hashlib.sha256(to_json([_code(), stored.digest, provenance]).encode() + prediction).hexdigest()[:32]
+
+
+def _gathered(folder: Folder, stored: Artifacts, run: Run) -> dict[str, Any]:
+    exhibits = gather(run, stored) | {"result": stored.digest, "code": _code()}
+    folder.write(EXHIBITS, packed(exhibits))
+    return exhibits
+
+
+def refresh(folder: Folder, run: Run) -> list[str]:
+    """After a run. Returns what could not be shown."""
+    folder.check_free([PAGE, EXHIBITS])
+    stored = Artifacts.at(folder.path)
+    exhibits = stored.exhibits() if run.cache and run.cache.reuse else None
+    if exhibits and (exhibits["code"] != _code() or exhibits["troubles"]):
+        exhibits = None
+    if exhibits and stored.has(PAGE):
+        page = (folder.path / PAGE).read_bytes()
+        if page.rstrip().endswith(f"<!-- {_stamp(stored)} -->".encode()):
+            return []
+    # If drawing fails, no report is better than one of an earlier result.
+    (folder.path / PAGE).unlink(missing_ok=True)
+    return publish(folder, exhibits or _gathered(folder, stored, run))[1]
+
+
+def exhibits_from_resolved(folder: Folder) -> dict[str, Any]:
+    """Those that are stored. A run with no report stored none, and then the resolved study is simulated for them."""
+    stored = Artifacts.at(folder.path)
+    if exhibits := stored.exhibits():
+        return exhibits
+    try:
+        study = load_study(folder.path / RESOLVED)
+        cause = "" if set(study.files.values()) == set(stored.manifest["files"].values()) else "its files have changed."
+    except InputError as error:
+        cause = f"it no longer loads. {error.faults[0]}"
+    if cause:
+        trouble = f"Data and predictions are not shown: the run stored none, and its study cannot give them, as {cause}"
+        return {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": [trouble]}
+    executor = Executor()
+    try:
+        return _gathered(folder, stored, Run(study, executor, Cache(folder.path / "cache")))
+    finally:
+        executor.close()
+
+
+def publish(folder: Folder, exhibits: dict[str, Any], formats: Sequence[str] = ()) -> tuple[list[Path], list[str]]:
+    """The files written, the page first; and what could not be shown."""
+    from hvf.report.page import render
+
+    stored = Artifacts.at(folder.path)
+    page, figures, troubles = render(stored, exhibits, formats)
+    stamp = "" if troubles else f"\n<!-- {_stamp(stored)} -->\n"
+    names = [f"figures/{name}" for name in figures]
+    folder.check_free([PAGE, *names])
+    files = [folder.write(PAGE, (page + stamp).encode())]
+    return files + [folder.write(*item) for item in zip(names, figures.values(), strict=True)], troubles

@@ -1,0 +1,106 @@
+"""A class's samples in other tools' formats: netCDF for ArviZ, and PolyChord's text files for anesthetic."""
+
+import io
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from hvf.errors import Fault, InputError
+from hvf.inference.sample import resample
+from hvf.report.artifacts import Artifacts
+from hvf.report.text import visible
+
+MOST_DRAWS = 10_000
+IMPOSSIBLE = -1e300
+"""The log-likelihood written for a failed simulation. At −inf anesthetic drops it, and its share of the prior too."""
+
+
+def _columns(names: Iterable[str], reserved: set[str]) -> list[str]:
+    """Names that both tools can hold: `k[record 1]` is `k_record_1`, and one that is taken gets an underscore."""
+    columns: list[str] = []
+    for name in names:
+        column = re.sub(r"\W+", "_", name.removesuffix("]"))
+        while column in reserved or column in columns:
+            column += "_"
+        columns.append(column)
+    return columns
+
+
+def _refusal(stored: Artifacts, name: str, message: str) -> InputError:
+    return InputError(Fault(f"Class '{name}' {message}", str(stored.path)))
+
+
+def _checked(stored: Artifacts, name: str) -> tuple[np.ndarray, np.ndarray]:
+    if (posterior := stored.posterior(name)) is None:
+        mend = "Name another, or run the study with --set select.classes=all."
+        raise _refusal(stored, name, f"was not weighed in stage 2, so it has no posterior. {mend}")
+    if not posterior[0].size:
+        raise _refusal(stored, name, "has no uncertain parameter, so it has no posterior. Name another.")
+    return posterior
+
+
+def netcdf(stored: Artifacts, name: str) -> dict[str, bytes]:
+    """The file's content, by its suffix. ArviZ knows no weights, so the points are resampled to as many as they are worth."""
+    try:
+        import h5netcdf
+        import h5py  # noqa: F401
+    except ImportError:
+        raise InputError(Fault("netCDF needs h5netcdf and h5py. Install them: pip install h5netcdf h5py")) from None
+    (values, weights), entry = _checked(stored, name), stored.result["classes"][name]
+    count = int(np.clip(1 / np.sum(weights**2), 100, MOST_DRAWS))
+    rows = np.random.default_rng(0).permutation(resample(weights, count))
+    prior, log_likelihood = stored.array("falsify", name, "parameters"), stored.array("select", name, "log_likelihood")
+    assert prior is not None and log_likelihood is not None
+    columns = _columns(entry["parameters"], {"chain", "draw"})
+    about = {
+        c: {"long_name": visible(n), "units": p["unit"]}
+        for c, (n, p) in zip(columns, entry["parameters"].items(), strict=True)
+    }
+    groups = {
+        "posterior": dict(zip(columns, values[rows].T, strict=True)),
+        "prior": dict(zip(columns, prior.T, strict=True)),
+        "sample_stats": {"total_log_likelihood": log_likelihood[rows]},
+    }
+    facts = {"inference_library": "hvf", "inference_library_version": stored.result["hvf_version"]}
+    facts |= {"model_class": visible(name)} | {
+        key: entry[key] for key in ("status", "log_evidence", "log_evidence_error")
+    }
+    with h5netcdf.File(buffer := io.BytesIO(), "w") as file:
+        for title, variables in groups.items():
+            group, size = file.create_group(title), len(next(iter(variables.values())))
+            group.dimensions = {"chain": 1, "draw": size}
+            group.attrs.update(facts)
+            group.create_variable("chain", ("chain",), data=np.arange(1))
+            group.create_variable("draw", ("draw",), data=np.arange(size))
+            for column, data in variables.items():
+                variable = group.create_variable(column, ("chain", "draw"), data=data[None])
+                variable.attrs.update({key: text for key, text in about.get(column, {}).items() if text})
+    return {".nc": buffer.getvalue()}
+
+
+def anesthetic(stored: Artifacts, name: str) -> dict[str, bytes]:
+    """The files' contents, by what follows the root of their names."""
+    _checked(stored, name)
+    entry = stored.result["classes"][name]
+    if (run := stored.array("select", name, "nested")) is None:
+        mend = "Run the study with --set select.method=nested, or export netcdf."
+        raise _refusal(
+            stored, name, f"was weighed by the method '{entry['evidence_method']}', with no nested run. {mend}"
+        )
+    run = run.copy()
+    log_likelihood, birth = run[:, -2], run[:, -1]
+    # Points drawn just after the failed ones were removed were born at −inf too, but are no draws from the prior.
+    # They are distributed as the prior draws that ran, so it does not matter which of those are taken for them.
+    extra = int(np.isneginf(birth).sum()) - entry["draws"]
+    alike = np.flatnonzero(np.isneginf(birth) & np.isfinite(log_likelihood))
+    birth[np.random.default_rng(0).permutation(alike)[: max(extra, 0)]] = IMPOSSIBLE
+    log_likelihood[np.isneginf(log_likelihood)] = IMPOSSIBLE
+    np.savetxt(buffer := io.BytesIO(), run, "%.17g")
+    columns = _columns(entry["parameters"], {"logL", "logL_birth", "nlive", "weights"})
+    labels = (column.replace("_", r"\_") for column in columns)
+    names = "".join(f"{column} \\mathrm{{{label}}}\n" for column, label in zip(columns, labels, strict=True))
+    return {"_dead-birth.txt": buffer.getvalue(), ".paramnames": names.encode()}
+
+
+WRITERS = {"netcdf": netcdf, "anesthetic": anesthetic}

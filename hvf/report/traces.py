@@ -1,0 +1,152 @@
+"""Measured channels beside a class's predictions, small enough to store and to draw."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.evaluator import MEMORY_NUMBERS, Evaluator
+from hvf.inference.correlation import LAGS, autocorrelation
+from hvf.inference.sample import resample
+from hvf.observations.channel import Channel, column
+from hvf.prediction.response import by_value, evaluator_for, histories, thinned
+from hvf.problem import Experiment, ModelClass
+from hvf.report.artifacts import Artifacts
+from hvf.stages.run import Run
+from hvf.stages.step import TOLERANCE, finest_level
+
+DRAWS = 192
+POINTS, DETAIL_POINTS = 1600, 400
+MOST_LAGS = 50
+NOISE_LEVELS = 1536
+WHOLE = ("frequencies", "mac", "shapes")
+
+
+def best_values(entry: Mapping[str, Any], record: str | None = None) -> tuple[list[str], Array]:
+    """The names and values ``[1, d]`` of the best model, with a held-out record's own parameters last."""
+    values = {name: parameter["best"] for name, parameter in entry["parameters"].items()}
+    values |= (entry["holdout"] or {}).get(record, {}).get("parameters", {})
+    return list(values), np.array([list(values.values())], dtype=float)
+
+
+def traces(
+    run: Run, stored: Artifacts, model_class: ModelClass, chosen: Collection[tuple[str, str]], bands: bool = True
+) -> Iterator[dict[str, Any]]:
+    """For the ``chosen`` (record, channel) pairs. With `refit`, they show both halves of the data."""
+    entry = stored.result["classes"][model_class.name]
+    posterior = stored.posterior(model_class.name) if bands else None
+    for experiment in (*model_class.problem.experiments, *model_class.unfitted):
+        wanted = [k for k, c in enumerate(experiment.channels) if (c.record, c.name) in chosen]
+        if not wanted:
+            continue
+        names, best = best_values(entry, experiment.record.name)
+        with evaluator_for(run, "report", by_value(names, experiment)) as evaluator:
+            level = _level(evaluator, best, entry["step_halvings"])
+            predicted = histories(evaluator, best, level)
+            if not np.isfinite(predicted[0]).all():
+                raise ValueError(f"Its best model could not be simulated on record '{experiment.record.name}'.")
+            views = {k: _views(experiment.channels[k], predicted[k][0]) for k in wanted}
+            spread = posterior is not None and posterior[0].size and not evaluator.problem.costly
+            values = _draws(evaluator, best, *posterior) if posterior and spread else best
+            drawn = _at(evaluator, values, level, views) if spread else {}
+            for k in wanted:
+                channel, fit = experiment.channels[k], predicted[k][0]
+                trace = _head(experiment, channel) | _residuals(channel, fit, evaluator.problem.values(best))
+                trace["misfit"] = entry["channels"][channel.record][channel.name]["misfit"]
+                for view, kept in views[k].items():
+                    rows = drawn.get((k, view), fit[None, kept])
+                    trace[view] = {"axis": trace["axis"][kept], "measured": channel.measured[kept], "best": fit[kept]}
+                    trace[view] |= _bands(channel, kept, rows, evaluator.problem.values(values)) if bands else {}
+                axis = trace.pop("axis")
+                yield trace | {"error_axis": axis[trace.pop("error_at")]}
+
+
+def _level(evaluator: Evaluator, best: Array, level: int) -> int:
+    """A held-out record may have needed a finer step than the fitted ones."""
+    problem = evaluator.problem
+    while problem.experiments[0].record.use != "fit" and level < finest_level(problem):
+        _, change, gain = evaluator.halving(best, level).rows[0]
+        if not max(abs(gain), change**2 / 2) >= TOLERANCE:
+            break
+        level += 1
+    return level
+
+
+def _draws(evaluator: Evaluator, best: Array, values: Array, weights: Array) -> Array:
+    """A held-out record's own parameters stay at their best fit."""
+    values = values[resample(weights, DRAWS if evaluator.problem.width < 200_000 else DRAWS // 3)]
+    return np.hstack([values, np.tile(best[:, values.shape[1] :], (len(values), 1))])
+
+
+def _at(
+    evaluator: Evaluator, values: Array, level: int, views: dict[int, dict[str, Array]]
+) -> dict[tuple[int, str], Array]:
+    size, parts = max(MEMORY_NUMBERS // evaluator.problem.width, 8), []
+    for first in range(0, len(values), size):
+        found = histories(evaluator, values[first : first + size], level)
+        parts.append({(k, view): found[k][:, kept] for k in views for view, kept in views[k].items()})
+    return {key: np.vstack([part[key] for part in parts]) for key in parts[0]}
+
+
+def _views(channel: Channel, best: Array) -> dict[str, Array]:
+    """The samples that stand for the whole; and where its swings are too many to see, a few about the peak."""
+    size = len(channel)
+    views = {"whole": thinned([channel.measured, best], size if channel.kind in WHOLE else POINTS)}
+    crossings = np.count_nonzero(np.diff(best > best.mean()))
+    if channel.sequence and (width := max(10 * size // max(crossings, 1), 60)) < size // 3:
+        middle = int(np.abs(channel.measured - channel.measured.mean()).argmax())
+        first = max(min(middle - width // 2, size - width), 0)
+        part = slice(first, first + width)
+        views["detail"] = first + thinned([channel.measured[part], best[part]], DETAIL_POINTS)
+    return views
+
+
+def _head(experiment: Experiment, channel: Channel) -> dict[str, Any]:
+    record, unit = experiment.record, channel.unit
+    axis, along = channel.axis, "Time (s)"
+    if channel.kind == "spectrum":
+        along = "Frequency (Hz)"
+    elif channel.kind != "series":
+        axis, along = np.arange(1.0, len(channel) + 1), "Sample"
+    elif not record.timed and not channel.sequence and len(record.inputs) == 1:
+        ((name, signal),) = record.inputs.items()
+        axis = np.interp(axis, signal.time, signal.values) / (signal.unit.factor if signal.unit else 1.0)
+        along = f"{name} ({signal.unit.text})" if signal.unit else name
+    elif not record.timed:
+        axis, along = axis + 1, "Row"
+    head = {"record": record.name, "channel": channel.name, "kind": channel.kind, "held_out": record.use != "fit"}
+    modes = next((len(c) for c in experiment.channels if c.kind == "frequencies"), 0)
+    shown = {"unit": unit.text if unit else "", "factor": unit.factor if unit else 1.0, "along": along, "axis": axis}
+    return head | shown | {"samples": len(channel), "ordered": bool(channel.sequence), "modes": modes}
+
+
+def _residuals(channel: Channel, best: Array, values: Mapping[str, Array]) -> dict[str, Any]:
+    errors = channel.whiten(best[None], values)[0][0]
+    kept = thinned([errors], len(errors) if channel.kind in WHOLE else POINTS)
+    found = {"errors": errors[kept], "error_at": kept}
+    if channel.sequence and len(errors) > LAGS + 1:
+        found["autocorrelation"] = autocorrelation(errors)[1 : min(MOST_LAGS, len(errors) // 2) + 1]
+    return found
+
+
+def _bands(channel: Channel, kept: Array, rows: Array, values: Mapping[str, Array]) -> dict[str, Array]:
+    """The central 90% of the model alone, and of a measurement of it."""
+    ran = np.isfinite(rows[:, 0])
+    if not ran.any():
+        return {}
+    bands = {"band": np.quantile(rows[ran], (0.05, 0.95), axis=0)} if ran.sum() > 1 else {}
+    if channel.kind == "spectrum":  # its scatter is a multiple of the prediction, and no added noise
+        return bands
+    # A band is pointwise, so each draw can keep its errors at all samples, and the edges come out smooth.
+    noise, count = channel.noise, len(rows)
+    # Each draw's levels come in mirrored pairs, so that the order of the draws cannot tilt the band.
+    lower = ((np.arange(NOISE_LEVELS // 2) + 0.5) / NOISE_LEVELS).reshape(-1, count).T
+    lower = lower[np.random.default_rng(0).permutation(count)]
+    errors = noise.family.quantile(np.hstack([lower, 1 - lower]), noise.shape_of(values)) * column(noise.sigma, values)
+    scales = np.ones(len(kept)) if noise.scales is None else noise.scales[kept]
+    if noise.covariance is not None:
+        scales = scales * np.sqrt(np.diag(noise.covariance))[kept]
+    read = rows[ran].T[:, :, None] + scales[:, None, None] * errors[ran]
+    read = np.sort(read.reshape(len(kept), -1), axis=1)
+    return bands | {"noise_band": read[:, [int(0.05 * read.shape[1]), int(0.95 * read.shape[1])]].T}
