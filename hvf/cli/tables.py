@@ -41,6 +41,8 @@ def details(result: Result) -> Iterator[RenderableType]:
         yield _by_phi(result, names)
     if result["choices"]:
         yield _choices(result)
+    if reduced := [name for name in names if result["classes"][name]["reduction"]]:
+        yield _reductions(result, reduced)
     judged = wording.with_status(result, "validated", "rejected", "selected") or names[:1]
     for name in judged[:MOST_DETAILED]:
         if (entry := result["classes"][name])["channels"]:
@@ -92,6 +94,17 @@ def _choices(result: Result) -> Table:
         made.add_row(
             text(axis), text("   ".join(f"{option}: {wording.probability(p)}" for option, p in options.items()))
         )
+    return made
+
+
+def _reductions(result: Result, names: list[str]) -> Table:
+    places = {"prior": "Prior", "best": "Best\nmodel", "posterior": "Posterior"}
+    title = "Reduced against full solves: error over noise"
+    made = table(["Class"], ["DOFs", "Basis\nvectors", "Full\nsolves", *places.values()], title)
+    for name in _rows(made, names):
+        report = result["classes"][name]["reduction"]
+        errors = [figure(report[place]["error"], ".4f") if place in report else "" for place in places]
+        made.add_row(text(name), *(f"{report[key]:,}" for key in ("dofs", "vectors", "full_solves")), *errors)
     return made
 
 

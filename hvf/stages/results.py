@@ -25,20 +25,21 @@ KEYS = [
     *("by_phi", "misfit", "channels", "holdout", "log_evidence", "log_evidence_error", "relative_log_evidence"),
     *("evidence_method", "log_evidence_bound", "probability", "probability_error", "evaluations", "step_halvings"),
     *("max_log_likelihood", "log_ockham_factor", "information_gain", "aic", "bic"),
-    *("parameters", "derived", "uninformed", "inseparable", "failures"),
+    *("parameters", "derived", "uninformed", "inseparable", "failures", "reduction"),
 ]
 _STATISTICS = ("mean", "sd", "best", "most_probable", "q05", "q50", "q95")
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """All that the stages up to ``stage`` found."""
+    """All that the stages up to ``stage`` found. ``reductions`` has the checks of each reduced class."""
 
     study: Study
     stage: str
     screenings: Mapping[str, Screening | Failure]
     selection: Selection | None = None
     verdicts: Mapping[str, Verdict | Failure] = field(default_factory=dict)
+    reductions: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
     def work(self, name: str) -> list[Work]:
         weighings = self.selection.weighings if self.selection else {}
@@ -102,7 +103,7 @@ def _entry(findings: Findings, model_class: ModelClass, factors: Array) -> dict[
             entry["probability"], entry["probability_error"] = selection.probabilities[name]
             outranked = {"status": "outranked", "reason": "low_probability"}
             entry |= {"status": "selected"} if name in selection.kept else outranked
-    entry |= {"evaluations": sum(work.evaluations for work in stages)}
+    entry |= {"evaluations": sum(work.evaluations for work in stages), "reduction": findings.reductions.get(name)}
     entry["failures"] = [failure for work in stages for failure in work.failures][:10]
     if (top := findings.max_log_likelihood(name)) is not None:
         size = sum(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from hvf.errors import clip, suggest
-from hvf.expressions import ZERO
+from hvf.expressions import ZERO, Expr
 from hvf.models.laws import LAWS
 from hvf.models.structure import GROUND, NODE_PROBES, Element, Rayleigh, Structure
 from hvf.study.context import Refused
@@ -21,6 +21,8 @@ from hvf.study.scope import Scope, names_of
 from hvf.study.specs import Count, Name, Nested, Quantity, Spec, key
 from hvf.syntax import probe
 from hvf.units import ACCELERATION, FORCE, LENGTH, MASS, PURE, VELOCITY, Dimension
+
+PROBE_DIMENSIONS = dict(zip(NODE_PROBES, (LENGTH, VELOCITY, ACCELERATION, ACCELERATION), strict=True))
 
 
 class RayleighSpec(Spec):
@@ -70,7 +72,8 @@ def build(scope: Scope, node: Node) -> Built:
     structure = Structure(masses, elements, {}, ground, loads, imposed)
     readings = _readings(structure, list(element_nodes))
     read = {
-        name: scope.measure(part, scope.timely | readings, _explain) for name, part in node["outputs"].entries.items()
+        name: scope.measure(part, scope.timely | readings, explain_probe)
+        for name, part in node["outputs"].entries.items()
     }
     structure = replace(structure, outputs={name: expr for name, (expr, _) in read.items()})
     if len(elements) < len(element_nodes):
@@ -99,15 +102,16 @@ def _needs_time(element: Element) -> bool:
 
 
 def _readings(structure: Structure, elements: list[str]) -> dict[str, Dimension | None]:
-    kinds = dict(zip(NODE_PROBES, (LENGTH, VELOCITY, ACCELERATION, ACCELERATION), strict=True))
     nodes = (*structure.masses, *structure.imposed, GROUND)
-    readings: dict[str, Dimension | None] = {probe(kind, node): d for kind, d in kinds.items() for node in nodes}
+    readings: dict[str, Dimension | None] = {
+        probe(kind, node): d for kind, d in PROBE_DIMENSIONS.items() for node in nodes
+    }
     readings |= {probe("force", name): FORCE for name in elements}
     states = [probe("state", name, state) for name, e in structure.elements.items() for state in e.state_names]
     return readings | dict.fromkeys(states)
 
 
-def _explain(name: str) -> str:
+def explain_probe(name: str) -> str:
     if name.startswith("acceleration("):
         node = name.removeprefix("acceleration")
         return (
@@ -117,12 +121,17 @@ def _explain(name: str) -> str:
     return ""
 
 
+def damping_ratio(scope: Scope, node: Node) -> Expr:
+    ratio = scope.expr(node, PURE)
+    if not 0 <= (scope.constant(ratio) or 0) < 1:
+        scope.context.faults.add(node, "A damping ratio lies from 0 to under 1. For 3% write 3% or 0.03.")
+    return ratio
+
+
 def _rayleigh(scope: Scope, node: Node, structure: Structure) -> Rayleigh:
     context = scope.context
     spec = context.spec(node, RayleighSpec)
-    ratio = scope.expr(node["ratio"], PURE)
-    if not 0 <= (scope.constant(ratio) or 0) < 1:
-        context.faults.add(node["ratio"], "A damping ratio lies from 0 to under 1. For 3% write 3% or 0.03.")
+    ratio = damping_ratio(scope, node["ratio"])
     elements = [item.text for item in node["elements"]] or list(structure.elements)
     for item in node["elements"]:
         if item.text not in structure.elements:
