@@ -13,7 +13,8 @@ from hvf.errors import Fault, InputError
 if TYPE_CHECKING:
     from hvf.report.artifacts import Artifacts
 
-TABLES = ("classes", "evidence", "parameters", "channels", "choices", "phi", "runs", "peaks", "limits", "bands")
+TABLES: tuple[str, ...] = ("classes", "evidence", "parameters", "channels", "choices", "phi", "reduction", "runs")
+TABLES += ("peaks", "limits", "bands")
 SAMPLES = ("netcdf", "anesthetic")
 SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".json": "json", ".nc": "netcdf"}
 

@@ -59,6 +59,7 @@ Examples:
 @options.out
 @options.overrides
 @options.jobs
+@options.scheduler
 @options.as_json
 @options.quiet
 @click.option("--no-report", is_flag=True, help="Do not add the prediction to report.html.")
@@ -66,7 +67,7 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
     """Predict a response, averaged over the validated classes."""
     from hvf import wording
     from hvf.cli.progress import Display
-    from hvf.execute import Executor
+    from hvf.execute import executor_for
     from hvf.prediction.document import document
     from hvf.prediction.request import Request, check, parse_limit
     from hvf.session import session
@@ -80,7 +81,7 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
     request = Request(asked["records"], outputs, asked["classes"], limits, asked["draws"])
     check(widened, request)
     display = Display(asked["quiet"])
-    with session(loaded, Executor(jobs), out, False, display) as current:
+    with session(loaded, executor_for(jobs, asked["scheduler"], say=display.say), out, False, display) as current:
         current.folder.check_free(["predict.json", "predict.npz"])
         try:
             findings, result = current.advance("postcheck")
@@ -103,7 +104,7 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
         else:
             _show(current.folder.path, asked["quiet"])
         if not asked["no_report"]:
-            draw_after(current, display)
+            draw_after(current, findings, display)
         display.say(f"Results are in {current.folder.path}")
     sys.exit(Exit.DONE if result["complete"] else Exit.FAILURE)
 
@@ -172,7 +173,8 @@ def _details(stored: "Artifacts", prediction: Mapping[str, Any]) -> Iterator["Re
         rows = [row for row in whole.rows if (row["record"].value, row["output"].value) == (record, output)]
         hidden = ("record", "output", "unit", *(() if len(prediction["classes"]) > 1 else ("class",)))
         keys = [key for key in whole.shown if key not in hidden]
-        made = table(*([whole.columns[k] for k in keys if (k in whole.texts) == left] for left in (True, False)), title)
+        left, right = ([whole.columns[key] for key in keys if (key in whole.texts) == side] for side in (True, False))
+        made = table(left, right, title)
         made.min_width = min(len(title), 80)
         for row in rows:
             made.add_row(*(text(row[key].text) for key in keys))

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,17 +70,18 @@ def warn(message: str) -> None:
 
 
 def report_after_run(session: "Session", findings: "Findings", result: Mapping[str, Any], display: "Display") -> None:
-    draw_after(session, display)
+    draw_after(session, findings, display)
 
 
-def draw_after(session: "Session", display: "Display") -> None:
+def draw_after(session: "Session", findings: "Findings", display: "Display") -> None:
     """The result is already printed and saved, so no fault here may change it or the exit code."""
     from hvf.errors import InputError
 
     try:
         from hvf.report.publish import PAGE, refresh
 
-        for trouble in refresh(session.folder, session.run):
+        # The findings' study has each large model on the basis that the stages settled on.
+        for trouble in refresh(session.folder, replace(session.run, study=findings.study)):
             warn(trouble)
         display.say(f"The report is {session.folder.path / PAGE}")
     except Exception as error:

@@ -55,6 +55,7 @@ def document(
                     own = part.bands | {"peaks": part.peaks}
                     stored |= {("classes", name, key + suffix): array for key, array in own.items()}
             arrays |= {array_key(record.name, output, *path): array for path, array in stored.items()}
+    classes = {n: {"status": result["classes"][n]["status"], "weight": w} for n, w in zip(names, weights, strict=True)}
     draws = len(next(iter(forecasts[0].plain.values())).peaks)
     found = [*_standing(result, names), *(warning for forecast in forecasts for warning in forecast.warnings)]
     head = {"format": FORMAT, "hvf_version": hvf.__version__, "stage": "predict", "complete": result["complete"]}
@@ -62,7 +63,7 @@ def document(
         **head,
         "result": digest(result),
         "draws": draws,
-        "classes": {n: {"status": result["classes"][n]["status"], "weight": w} for n, w in zip(names, weights, strict=True)},
+        "classes": classes,
         "warnings": [warning for k, warning in enumerate(found) if warning not in found[:k]],
         "records": records,
     }), arrays  # fmt: skip

@@ -67,7 +67,8 @@ def beyond_the_data(
     """A warning about the record that ``evaluator`` predicts. ``levels`` are those of the fit and of this record."""
     record, outputs = experiment.record.name, [channel.name for channel in evaluator.problem.channels]
     if not (fitted := [e for e in model_class.problem.experiments if has_history(e)]):
-        return f"Only modes or spectra were fitted, so nothing has tested the model at the amplitudes of record '{record}'."
+        cause = "Only modes or spectra were fitted"
+        return f"{cause}, so nothing has tested the model at the amplitudes of record '{record}'."
     values = probes[:1] if evaluator.problem.costly else probes[:8]
     tested = [_ranges(evaluator, model_class, e, outputs, values, levels[0]) for e in fitted]
     found = []
@@ -78,7 +79,8 @@ def beyond_the_data(
             found.append((excess, name, high if high - most > least - low else low, least, most))
     if not found or max(found)[0] <= BEYOND:
         return None
-    _, name, *numbers = max(found)
+    asked = [gauge for gauge in found if gauge[1] in outputs and gauge[0] > BEYOND]
+    _, name, *numbers = max(asked or found)
     unit = unit_of(model_class, name)
     text, factor = (unit.text, unit.factor) if unit else (_gauged(model_class.model)[1].get(name, ""), 1.0)
     reached, low_text, high_text = (f"{number / factor:.3g}" for number in numbers)

@@ -138,8 +138,8 @@ def check(study: Study, request: Request) -> None:
     for limit in request.limits:
         for unit in (unit_of(each, limit.output) for each in study.classes):
             if unit and limit.unit and unit.dimension != limit.unit.dimension:
-                cause = f"'{limit.output}' is {unit.dimension.described}, but its limit is {limit.unit.dimension.described}."
-                raise refusal("--limit", f"{cause} Check its unit.")
+                cause = f"'{limit.output}' is {unit.dimension.described}"
+                raise refusal("--limit", f"{cause}, but its limit is {limit.unit.dimension.described}. Check its unit.")
             if unit and unit.factor != 1 and not limit.unit and limit.value:
                 cause = (
                     f"'{limit.output}' is measured in {unit.text}, so a bare {limit.value:g} could be read two ways."

@@ -81,9 +81,7 @@ def stretch(element: Element) -> Expr:
 
 def has_history(experiment: Experiment) -> bool:
     """Whether the record has outputs over time or rows, unlike one of modes or spectra alone."""
-    if experiment.record.use == "predict":
-        return bool(experiment.record.inputs or experiment.record.times)
-    return any(channel.kind in ("series", "stack") for channel in experiment.channels)
+    return not (experiment.record.modes or experiment.record.spectra)
 
 
 def thinned(signals: Sequence[Array], most: int) -> Array:

@@ -11,10 +11,10 @@ from hvf.prediction.response import by_value, expecting, histories, response
 from hvf.problem import Problem
 from hvf.stages.step import finest_level
 
-SHARE_OF_SPREAD = 0.03
+SHARE_OF_SPREAD = 0.05
 SHARE_OF_SIZE = 1e-4
 """An error counts as small under the sum of these shares of the posterior's spread and of the response itself."""
-MOST_PARTS = 16
+MOST_PARTS = 32
 MOST_SAMPLES = 1 << 20
 
 
@@ -61,9 +61,13 @@ def plan(evaluator: Evaluator, model: Model, probes: Array, longest: float) -> P
     typical = [part[np.argsort(part.std(axis=1))[len(part) // 2]] for part in found] if ran.any() else []
     if not problem.stepped or not typical:
         return Plan(problem, level, 1, converged, typical)
-    parts = max(map(_parts_needed, found))
-    while parts > 1 and parts * problem.size > MOST_SAMPLES:
-        parts //= 2
+    most = MOST_PARTS
+    while most > 1 and most * problem.size > MOST_SAMPLES:
+        most //= 2
+    dense = histories(
+        evaluator.of(_subdivided(problem, model, most)), probes[ran], max(level - most.bit_length() + 1, 0)
+    )
+    parts = max(_parts_needed(part, most) for part in dense)
     fine = _subdivided(problem, model, parts)
     fine_level = next(k for k in range(level + 1) if k == level or fine.steps(k) >= problem.steps(level))
     return Plan(expecting(fine, typical), fine_level, parts, converged, typical)
@@ -95,15 +99,16 @@ def _agree(coarse: Array, fine: Array) -> bool:
     )
 
 
-def _parts_needed(found: Array) -> int:
-    """A smooth crest rises above its nearest sample by at most an eighth of the second difference."""
-    if found.shape[1] < 3:
-        return MOST_PARTS if found.shape[1] == 2 else 1
-    hidden = np.median(np.abs(np.diff(found, 2)).max(axis=1)) / 8
-    tolerance, parts = _peak_tolerance(_peaks(found)), 1
-    while parts < MOST_PARTS and hidden > tolerance * parts**2:
-        parts *= 2
-    return parts
+def _parts_needed(dense: Array, most: int) -> int:
+    """The fewest that catch the highest and lowest values of histories with ``most`` parts to each interval."""
+    dense = dense[np.isfinite(dense[:, 0])]
+
+    def enough(parts: int) -> bool:
+        kept = dense[:, :: most // parts]
+        lost = np.maximum(dense.max(axis=1) - kept.max(axis=1), kept.min(axis=1) - dense.min(axis=1))
+        return bool(np.quantile(lost, 0.9) <= _peak_tolerance(_peaks(dense)))
+
+    return next((1 << k for k in range(most.bit_length()) if dense.size and enough(1 << k)), most)
 
 
 def _subdivided(problem: Problem, model: Model, parts: int) -> Problem:

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,9 @@ class Artifacts:
     @staticmethod
     def at(path: Path) -> "Artifacts":
         found = Artifacts(path, read_manifest(path))
-        if not any(found.has(f"{stage}.json") for stage in STAGES):
-            raise InputError(Fault("There is no result of hvf here. Run the study first, with hvf run.", str(path)))
+        if not found.stages:
+            message = "There is no result of hvf here. Run the study first, with hvf run, and let it finish."
+            raise InputError(Fault(message, str(path)))
         return found
 
     def has(self, name: str) -> bool:
@@ -51,9 +53,14 @@ class Artifacts:
         return InputError(Fault(message, str(self.path / name)))
 
     @cached_property
+    def stages(self) -> list[dict[str, Any]]:
+        """The results of the stages that have ended. One that was stopped has no classes."""
+        found = (self._document(name) for stage in STAGES if self.has(name := f"{stage}.json"))
+        return list(takewhile(lambda result: result["classes"], found))
+
+    @property
     def result(self) -> dict[str, Any]:
-        """That of the last stage that has run."""
-        return self._document(next(name for stage in STAGES[::-1] if self.has(name := f"{stage}.json")))
+        return self.stages[-1]
 
     @cached_property
     def screening(self) -> dict[str, Any]:

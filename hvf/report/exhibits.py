@@ -21,7 +21,7 @@ from hvf.syntax import probe
 PRIOR_GRID = np.linspace(-8, 8, 321)
 MOST_CHANNELS, MOST_OTHER_CHANNELS = 12, 3
 MOST_RIVALS, MOST_LOOPED_CLASSES, MOST_LOOPS = 6, 3, 6
-LOOP_SAMPLES = 3000
+LOOP_SAMPLES = 4096
 
 
 def gather(run: Run, stored: Artifacts) -> dict[str, Any]:
@@ -109,11 +109,12 @@ def _loops(run: Run, model_class: ModelClass, entry: wording.Result) -> Iterator
         problem = by_value(names, response(replace(model, outputs=outputs), record, experiment.bindings))
         with evaluator_for(run, "report", problem) as evaluator:
             found = dict(zip(gauges, histories(evaluator, best, entry["step_halvings"]), strict=True))
-        for name, _ in bent:
-            own = {key: signal[0] for (element, key), signal in found.items() if element == name}
+        for name, element in bent:
+            own = {key: signal[0] for (owner, key), signal in found.items() if owner == name}
             size = float(np.abs(own["stretch"]).max())
             if size > widest.get(name, {"size": 0})["size"]:
                 place = {"element": name, "record": record.name, "timed": record.timed, "size": size}
+                place["elastic"] = element.law in ("power", "gap") and element.dashpot == ZERO
                 widest[name] = place | _loop(record.times["0"], own)
     yield from widest.values()
 

@@ -106,7 +106,7 @@ def bands(stored: Artifacts, names: Sequence[str] | None = None) -> Table:
 def headline(prediction: Result) -> list[str]:
     classes = prediction["classes"]
     shown = [f"{name} (weight {wording.probability(entry['weight'])})" for name, entry in classes.items()]
-    source = f"averaged over {wording.listed(shown, 4)}" if len(classes) > 1 else f"by {next(iter(classes))}"
+    source = f"by the average of {wording.listed(shown, 4)}" if len(classes) > 1 else f"by {next(iter(classes))}"
     lines = [f"Predicted {source}, from {wording.counted(prediction['draws'], 'draw')}{' each' * (len(classes) > 1)}."]
     for record, name, output in outputs(prediction):
         for limit in output["average"]["limits"]:

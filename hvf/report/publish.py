@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from hvf.execute import Executor
 from hvf.folder import RESOLVED, Folder
 from hvf.report.artifacts import EXHIBITS, Artifacts, packed
 from hvf.report.exhibits import gather
+from hvf.stages.reduction import Reduction
 from hvf.stages.run import Run
 from hvf.store import Cache, to_json
 from hvf.study import load_study
@@ -66,7 +68,10 @@ def exhibits_from_resolved(folder: Folder) -> dict[str, Any]:
         return {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": [trouble]}
     executor = Executor()
     try:
-        return _gathered(folder, stored, Run(study, executor, Cache(folder.path / "cache")))
+        # The runs of a sweep keep their cache one folder up.
+        cache = next((up / "cache" for up in (folder.path, folder.path.parent) if (up / "cache").is_dir()), None)
+        run = Run(study, executor, Cache(cache) if cache else None)
+        return _gathered(folder, stored, replace(run, study=replace(study, classes=Reduction(run).classes)))
     finally:
         executor.close()
 

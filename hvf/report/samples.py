@@ -41,7 +41,7 @@ def _checked(stored: Artifacts, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def netcdf(stored: Artifacts, name: str) -> dict[str, bytes]:
-    """The file's content, by its suffix. ArviZ knows no weights, so the points are resampled to as many as they are worth."""
+    """The content, by its suffix. ArviZ knows no weights, so the points are resampled to as many as they are worth."""
     try:
         import h5netcdf
         import h5py  # noqa: F401

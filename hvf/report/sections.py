@@ -102,6 +102,9 @@ def _falsification(stored: Artifacts) -> Iterator[Block]:
         caption += f" at φ = {screened[0]['by_phi'][0]['phi']:g}. Where the noise is inferred, it is the lowest over"
         caption += " the noise's prior, and each model must pass its own."
     yield Plot(("likelihoods",), caption, partial(stages.likelihoods, stored))
+    if (reduced := tables.reduction(stored.result)).rows:
+        yield "Large models ran on a reduced basis. These are its worst errors against full solves, over the noise:"
+        yield from _first_rows(reduced, "in hvf export --table reduction")
     if len(screened[0]["by_phi"]) > 1:
         yield from _first_rows(tables.phi(stored.result), "in hvf export --table phi", 3 * MOST_ROWS)
 
@@ -110,7 +113,7 @@ def _selection(result: wording.Result) -> Iterator[Block]:
     if not (table := tables.evidence(result)).rows:
         return
     yield Heading("Stage 2: evidence")
-    yield "The log evidence is the fit (the highest log-likelihood) plus the log Ockham factor, the price of being tuned."
+    yield "The log evidence is the fit (the highest log-likelihood) plus the log Ockham factor (the price of tuning)."
     if len(table.rows) > 1:
         caption = "Evidence, split into fit and Ockham factor. A bar to the left is a loss against the top class."
         caption += f" Only the first {stages.MOST_WEIGHED} classes are shown." * (len(table.rows) > stages.MOST_WEIGHED)
@@ -150,11 +153,12 @@ def _one_class(stored: Artifacts, name: str, exhibits: Mapping[str, Any]) -> Ite
         )
         yield Plot(("pairs", name), caption, partial(posterior.pairs, entry, *sample))
     yield Heading("Data against prediction", 3)
-    yield (table := _without(tables.channels(stored.result, [name]), "class"))
+    table = _without(tables.channels(stored.result, [name]), "class")
     traces = [trace for trace in exhibits["traces"] if trace["class"] == name]
     if 0 < len(traces) < len(table.rows):
-        yield f"The figures show {len(traces)} of the {len(table.rows)} channels: those that fit worst, held-out ones included."
+        yield f"The figures show {len(traces)} of the {len(table.rows)} channels: those that fit worst."
     yield from map(_trace, traces)
+    yield table
 
 
 def _trace(trace: Mapping[str, Any]) -> Plot:
@@ -169,7 +173,7 @@ def _trace(trace: Mapping[str, Any]) -> Plot:
         ),
         "spectrum": (
             fits.channel,
-            "The periodogram and its expectation. Their ratio should lie in the shaded range 90% of the time.",
+            "The periodogram and its expectation; 90% of their ratios belong in the shaded range.",
         ),
     }
     if trace["kind"] in special:
@@ -196,7 +200,7 @@ def _loops(found: list[Mapping[str, Any]]) -> Iterator[Block]:
         return
     yield Heading("Hysteresis and degradation")
     records = [f"'{name}'" for name in dict.fromkeys(loop["record"] for loop in found)]
-    caption = f"Force against stretch in the best models' nonlinear elements, dashpots included, in {wording.listed(records)}."
+    caption = f"Force against stretch in the best models, dashpots included and plain springs left out, in {wording.listed(records)}."
     caption += " Long records are shown about their widest loop." * (not all(loop["whole"] for loop in found))
     degrades = any("nu" in loop or "eta" in loop for loop in found)
     caption += " Strength falls as ν grows, and stiffness as η grows." * degrades
@@ -217,7 +221,5 @@ def _prediction(stored: Artifacts) -> Iterator[Block]:
         yield Heading("Limits", 3)
         yield from _first_rows(limits, "in hvf export --table limits")
     for record, name, _ in list(forecast_tables.outputs(prediction))[:MOST_FORECASTS]:
-        caption = (
-            f"'{name}' predicted for record '{record}': its bands, and the probability that its peak passes each value."
-        )
+        caption = f"'{name}' in record '{record}': its bands, and the probability that its peak passes each value."
         yield Plot(("predict", record, name), caption, partial(forecast, stored, record, name))

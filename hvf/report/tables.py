@@ -142,6 +142,18 @@ def phi(result: Result, names: Sequence[str] | None = None) -> Table:
     return tabled({"class": "Class", "phi": "φ", "log_bound": "Log bound", "unfalsified_fraction": "Unfalsified"}, rows)
 
 
+def reduction(result: Result, names: Sequence[str] | None = None) -> Table:
+    sizes = {"dofs": "DOFs", "vectors": "Basis vectors", "full_solves": "Full solves"}
+    places = {"prior": "In the prior", "best": "At the best model", "posterior": "In the posterior"}
+    rows = (
+        [words(name), *(number(found[key], ",d") for key in sizes)]
+        + [number(found.get(place, {}).get("error"), ".4f") for place in places]
+        for name, entry in _entries(result, names)
+        if (found := entry.get("reduction"))
+    )
+    return tabled({"class": "Class", **sizes} | {f"{place}_error": text for place, text in places.items()}, rows)
+
+
 def runs(result: Result, names: Sequence[str] | None = None) -> Table:
     """One row: the verdict, and the best supported class."""
     (name, top), *_ = _entries(result, names)
@@ -157,5 +169,5 @@ def runs(result: Result, names: Sequence[str] | None = None) -> Table:
 
 
 OF_A_RESULT: dict[str, Callable[[Result, Sequence[str] | None], Table]] = {
-    build.__name__: build for build in (classes, evidence, parameters, channels, choices, phi, runs)
+    build.__name__: build for build in (classes, evidence, parameters, channels, choices, phi, reduction, runs)
 }

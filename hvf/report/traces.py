@@ -18,7 +18,7 @@ from hvf.stages.step import TOLERANCE, finest_level
 
 DRAWS = 192
 POINTS, DETAIL_POINTS = 1600, 400
-MOST_LAGS = 50
+SWINGS, MOST_LAGS = 6, 50
 NOISE_LEVELS = 1536
 WHOLE = ("frequencies", "mac", "shapes")
 
@@ -93,13 +93,19 @@ def _views(channel: Channel, best: Array) -> dict[str, Array]:
     """The samples that stand for the whole; and where its swings are too many to see, a few about the peak."""
     size = len(channel)
     views = {"whole": thinned([channel.measured, best], size if channel.kind in WHOLE else POINTS)}
-    crossings = np.count_nonzero(np.diff(best > best.mean()))
-    if channel.sequence and (width := max(10 * size // max(crossings, 1), 60)) < size // 3:
+    if channel.sequence and size > 240 and (period := _period(channel.measured)) < size / 4:
+        width = int(np.clip(SWINGS * period, 60, size / 4))
         middle = int(np.abs(channel.measured - channel.measured.mean()).argmax())
         first = max(min(middle - width // 2, size - width), 0)
         part = slice(first, first + width)
         views["detail"] = first + thinned([channel.measured[part], best[part]], DETAIL_POINTS)
     return views
+
+
+def _period(signal: Array) -> float:
+    """In samples, at the median of its power. It rests on the data alone, so that all classes get the same view."""
+    power = np.cumsum(np.abs(np.fft.rfft(signal - signal.mean())) ** 2)
+    return len(signal) / max(int(np.searchsorted(power, power[-1] / 2)), 1)
 
 
 def _head(experiment: Experiment, channel: Channel) -> dict[str, Any]:

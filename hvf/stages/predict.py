@@ -190,7 +190,7 @@ def _warn(source: Source, forecast: Forecast, steps: Plan) -> None:
     samples = sum(row["samples"] for row in source.posterior.fit)
     if (found := misfit(source.posterior.fit)) > 1.25 + 3 / np.sqrt(2 * samples):
         message = (
-            f"Its best model misses the fitted data by {found:.2g} times the stated noise, so the bands are too narrow. "
-            "State a larger sigma, or give sigma a prior."
+            f"Its best model misses the fitted data by {found:.2g} times the stated noise, so the bands are too "
+            "narrow. State a larger sigma, or give sigma a prior."
         )
         forecast.warn("noise_understated", source, message)

@@ -39,6 +39,7 @@ STYLE: dict[str, Any] = {
     "axes.formatter.limits": (-4, 6),
     "xtick.labelsize": 7.5,
     "ytick.labelsize": 7.5,
+    "figure.constrained_layout.wspace": 0.05,
     "lines.linewidth": 1.0,
     "legend.frameon": False,
     "legend.fontsize": 7.5,

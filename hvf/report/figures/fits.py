@@ -28,12 +28,14 @@ def compare(axes: Axes, trace: Trace, view: str) -> dict[str, Any]:
     if trace["kind"] in DRAWN:
         return DRAWN[trace["kind"]](axes, trace)
     order = np.argsort(trace[view]["axis"], kind="stable")
-    x, entries = trace[view]["axis"][order], {}
+    x, entries = trace[view]["axis"][order], dict[str, Any]()
     found = {name: part[..., order] / trace["factor"] for name, part in trace[view].items()}
     apart = len(x) <= FEW or (_counts(trace) and not trace["ordered"] and len(x) <= DOTTED)
     for name, colour, width in (("noise_band", NOISE_BAND, 9), ("band", BAND, 4)):
         if name in found and apart:
-            entries[BAND_NAMES[name]] = axes.vlines(x, *found[name], colour, linewidth=width * min(1, 40 / len(x)))
+            entries[BAND_NAMES[name]] = axes.vlines(
+                x, *found[name], color=colour, linewidth=width * min(1, 40 / len(x))
+            )
         elif name in found:
             entries[BAND_NAMES[name]] = axes.fill_between(x, *found[name], color=colour, linewidth=0)
     dots = len(x) <= DOTTED or not trace["ordered"]
@@ -99,7 +101,7 @@ def channel(trace: Trace) -> Figure:
 
 def rivals(traces: Sequence[Trace], classes: Mapping[str, Any]) -> Figure:
     figure, all_axes = panels(len(traces), 2, 1.55)
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes, trace in zip(all_axes, traces, strict=True):
         entries |= compare(axes, trace, "detail" if "detail" in trace else "whole")
         status = f"{classes[trace['class']]['status']}, misfit {trace['misfit']:.3g}"
@@ -117,28 +119,36 @@ def _in_handy_unit(signals: list[Array], units: Mapping[str, float]) -> tuple[st
 
 
 def loops(found: Sequence[Trace]) -> Figure:
-    """A panel per element and class, so that no loop hides another, and one for each element that degrades."""
-    elements = list(dict.fromkeys(loop["element"] for loop in found))
-    found = sorted(found, key=lambda loop: elements.index(loop["element"]))
-    names = list(dict.fromkeys(loop["class"] for loop in found))
+    """A panel per element and class, so that no loop hides another; elastic curves share their element's."""
+    elements, names = (list(dict.fromkeys(loop[part] for loop in found)) for part in ("element", "class"))
+    groups: dict[tuple[str, str | None], list[Trace]] = {}
+    for loop in sorted(found, key=lambda loop: elements.index(loop["element"])):
+        groups.setdefault((loop["element"], None if loop["elastic"] else loop["class"]), []).append(loop)
     degrading = [loop for loop in found if "nu" in loop or "eta" in loop]
-    count = len(found) + len(degrading)
-    figure, all_axes = panels(count, 2 if count in (1, 2, 4) else 3, 2.3 if count in (1, 2, 4) else 1.75)
-    for axes, loop in zip(all_axes, found, strict=False):
-        alike = [other for other in found if other["element"] == loop["element"]]
-        scaled = []
+    count = len(groups) + len(degrading)
+    figure, all_axes = panels(count, 2 if count in (1, 2, 4) else 3, 2.1 if count in (1, 2, 4) else 1.75)
+    entries = {}
+    for axes, ((element, owner), group) in zip(all_axes, groups.items(), strict=False):
+        alike, factors = [other for other in found if other["element"] == element], []
         for name, units, axis in (
             ("stretch", {"m": 1.0, "mm": 1e-3}, axes.xaxis),
             ("force", {"MN": 1e6, "kN": 1e3, "N": 1.0}, axes.yaxis),
         ):
             unit, factor = _in_handy_unit([other[name] for other in alike], units)
             axis.set_label_text(f"{name.title()} ({unit})")
-            few_ticks(axis, 4)
-            scaled.append([other[name] / factor for other in (loop, *alike)])
-        axes.plot(scaled[0][0], scaled[1][0], color=SERIES[names.index(loop["class"])], linewidth=0.6)
-        axes.update_datalim(np.column_stack([np.concatenate(parts) for parts in scaled]))
-        axes.set_title(f"{label(loop['element'], 14)} in {label(loop['class'], 16)}", fontsize=8)
-    for axes, loop in zip(all_axes[len(found) :], degrading, strict=True):
+            few_ticks(axis, 5)
+            factors.append(factor)
+        for loop in alike:
+            points = np.column_stack([loop["stretch"], loop["force"]]) / factors
+            axes.update_datalim(points)
+            if any(loop is member for member in group):
+                points = points[np.argsort(points[:, 0])] if loop["elastic"] else points
+                colour, width = SERIES[names.index(loop["class"])], 1.2 if loop["elastic"] else 0.6
+                (entries[label(loop["class"])],) = axes.plot(*points.T, color=colour, linewidth=width)
+        axes.set_title(label(element, 14) + (f" in {label(owner, 16)}" if owner else ""), fontsize=8)
+    if any(loop["elastic"] for loop in found):
+        key(figure, entries)
+    for axes, loop in zip(all_axes[len(groups) :], degrading, strict=True):
         for name, text, style in (("nu", "ν, strength", "-"), ("eta", "η, stiffness", "--")):
             if name in loop:
                 axes.plot(loop["time"], loop[name], style, color=BOUND if name == "nu" else DATA, label=text)

@@ -51,7 +51,7 @@ def _bands(axes: Axes, output: Result, timed: bool) -> dict[str, Any]:
         if found:
             low, high = (np.array(found[edge], dtype=float)[kept] / factor for edge in ("q05", "q95"))
             entries[f"90% {text} noise"] = (
-                axes.vlines(time, low, high, colour, linewidth=width)
+                axes.vlines(time, low, high, color=colour, linewidth=width)
                 if len(time) <= FEW
                 else axes.fill_between(time, low, high, color=colour, linewidth=0)
             )

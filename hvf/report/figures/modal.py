@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from hvf.report.figures import BAND, DATA, GREY, MODEL, NOISE_BAND, few_ticks, key, new, panels, plain_ticks
+from hvf.report.text import label
 
 Trace = Mapping[str, Any]
 
@@ -22,11 +23,11 @@ def _by_mode(axes: Axes, count: int, name: str = "Measured mode") -> None:
 
 def frequency_errors(axes: Axes, trace: Trace) -> dict[str, Any]:
     found = trace["whole"]
-    modes, entries = np.arange(1, trace["samples"] + 1), {}
+    modes, entries = np.arange(1, trace["samples"] + 1), dict[str, Any]()
     share = {name: 100 * (part / found["measured"] - 1) for name, part in found.items()}
     for name, text, colour, width in (("noise_band", "with", NOISE_BAND, 9), ("band", "without", BAND, 4)):
         if name in share:
-            entries[f"90% {text} noise"] = axes.vlines(modes, *share[name], colour, linewidth=width)
+            entries[f"90% {text} noise"] = axes.vlines(modes, *share[name], color=colour, linewidth=width)
     zero, (best,) = axes.axhline(0, color=DATA, linewidth=0.7), axes.plot(modes, share["best"], "x", color=MODEL)
     axes.set_ylabel("Frequency error (%)")
     _by_mode(axes, len(modes))
@@ -40,7 +41,7 @@ def frequencies(trace: Trace) -> Figure:
     modes = np.arange(1, trace["samples"] + 1)
     left.plot(modes, found["measured"], "_", color=DATA, markersize=14)
     left.plot(modes, found["best"], "x", color=MODEL)
-    left.set(ylabel="Frequency (Hz)", ylim=(0, None))
+    left.set(ylabel="Frequency (Hz)", ylim=(0, 1.08 * max(found["measured"].max(), found["best"].max())))
     _by_mode(left, len(modes))
     key(figure, frequency_errors(right, trace))
     return figure
@@ -117,7 +118,7 @@ def spectrum(axes: Axes, trace: Trace) -> dict[str, Any]:
         entries["90% of the posterior"] = axes.fill_between(found["axis"], *found["band"], color=BAND, lw=0, zorder=3)
     _decades(axes)
     axes.set_ylim(bottom=max(found["measured"].min(), 0.01 * min(found["best"].min(), np.median(found["measured"]))))
-    axes.set_ylabel(f"Density ({trace['unit']})" if trace["unit"] else "Spectral density")
+    axes.set_ylabel(f"Density ({label(trace['unit'])})" if trace["unit"] else "Spectral density")
     return entries
 
 

@@ -1,6 +1,7 @@
 """Figures of one class's parameters."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.ticker import LogLocator
 from hvf import wording
 from hvf.arrays import Array
 from hvf.inference.sample import moments, quantiles, resample
-from hvf.report.figures import BAND, BOUND, GREY, MODEL, WIDTH, few_ticks, key, new, panels, plain_ticks, titled
+from hvf.report.figures import BAND, GREY, MODEL, WIDTH, few_ticks, key, new, panels, plain_ticks, titled
 from hvf.wording import Result
 
 MOST_PARAMETERS, MOST_PAIRED = 24, 5
@@ -33,9 +34,9 @@ def _density(values: Array, weights: Array) -> tuple[Array, Array]:
 
 def marginals(entry: Result, priors: Sequence[Mapping[str, Any]], posterior: tuple[Array, Array] | None) -> Figure:
     figure, all_axes = panels(
-        len(priors := priors[:MOST_PARAMETERS]), 4 if len(priors) % 3 and len(priors) > 3 else 3, 1.35
+        len(priors := priors[:MOST_PARAMETERS]), 4 if len(priors) in (4, 7, 8) or len(priors) > 9 else 3, 1.35
     )
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes, prior in zip(all_axes, priors, strict=True):
         parameter, z = entry["parameters"][prior["name"]], prior["z"]
         factor = _factor(parameter)
@@ -50,13 +51,13 @@ def marginals(entry: Result, priors: Sequence[Mapping[str, Any]], posterior: tup
             entries["posterior"] = axes.stairs(heights, back(edges), fill=True, facecolor=BAND, edgecolor=MODEL, lw=0.8)
             span += [back(edges[0]), back(edges[-1])]
         else:
-            entries["best model"] = axes.axvline(best, color=BOUND)
+            entries["best model"] = axes.axvline(best, color=MODEL, linewidth=1.5)
         with np.errstate(all="ignore"):
             density = np.exp(-0.5 * z**2) / np.gradient(forth(x), z)
         # Near a hard edge the quantiles differ by rounding alone.
         sound = np.isfinite(density) & ((np.abs(z) < 4.5) | (density < 1e-3 * density[np.abs(z) < 1].max()))
         x, density = x[sound], density[sound] / density[sound & (np.abs(z) < 3)].max()
-        (entries["prior"],) = axes.plot([x[0], *x, x[-1]], [0, *density, 0], color=GREY, linewidth=1.2)  # type: ignore[assignment]
+        entries["prior"] = axes.fill_between(x, density, facecolor="#e9e9e9", edgecolor=GREY, linewidth=0.8, zorder=0)
         ends = forth(np.array([min(span), max(span)]))
         if logarithmic:
             axes.set_xscale("log")
@@ -88,7 +89,7 @@ def pairs(entry: Result, values: Array, weights: Array) -> Figure:
     densities = [_density(column, weights) for column in values.T]
     figure = new(0.85 * side, side)
     grid = figure.add_gridspec(size, size)
-    for i, j in zip(*np.tril_indices(size), strict=True):
+    for j, i in combinations_with_replacement(range(size), 2):
         axes: Axes = figure.add_subplot(grid[i, j])
         if i == j:
             axes.stairs(densities[i][1], densities[i][0], fill=True, facecolor=BAND, edgecolor=MODEL, linewidth=0.8)
@@ -96,8 +97,8 @@ def pairs(entry: Result, values: Array, weights: Array) -> Figure:
         else:
             # As a picture, since so many marks would make the page large and slow.
             axes.plot(points[:, j], points[:, i], ".", color=MODEL, markersize=3, mew=0, alpha=0.35, rasterized=True)
-            axes.set_ylim(densities[i][0][[0, -1]])
-        axes.set_xlim(densities[j][0][[0, -1]])
+            axes.set_ylim(*densities[i][0][[0, -1]])
+        axes.set_xlim(*densities[j][0][[0, -1]])
         for axis, name, labelled in ((axes.xaxis, names[j], i == size - 1), (axes.yaxis, names[i], j == 0 < i)):
             if labelled:
                 axis.set_label_text(name)

@@ -83,8 +83,9 @@ def likelihoods(stored: Artifacts) -> Figure:
     high = max(table.max(), 1.0)
     decades = int(np.ceil(np.log10(max(-low, high))))
     if decades > 1:
-        first = max(decades - 5, 1)
-        axes.set_xscale("symlog", linthresh=10.0**first, linscale=0.6)
+        # The scale is linear as far as the nearest best model, and logarithmic beyond.
+        first = max(decades - 5, 1, min(int(np.log10(max(abs(table[:, 4].max()), 1.0))), decades - 1))
+        axes.set_xscale("symlog", linthresh=10.0**first, linscale=1.0)
         marks = 10.0 ** np.arange(first, decades + 1)
         axes.set_xticks([*-marks, 0, *marks])
         plain_ticks(axes.xaxis)
@@ -95,6 +96,20 @@ def likelihoods(stored: Artifacts) -> Figure:
     axes.set_xlabel(f"Log-likelihood less {'the log bound' if bounded else 'that of the best model of all'}")
     key(figure, entries)
     return figure
+
+
+def _difference_scale(axes: Axes, low: float, high: float) -> None:
+    """The same in each panel. Past 10 it turns logarithmic if need be, or a far loser would hide a close rival."""
+    if high - low < 200:
+        axes.set_xlim(low - 0.04 * (high - low), high + 0.04 * (high - low))
+        few_ticks(axes.xaxis, 4)
+        return
+    axes.set_xscale("symlog", linthresh=10)
+    decades = int(np.log10(high - low))
+    marks = 10.0 ** np.arange(1, decades + 1, -(-decades // 3))
+    axes.set_xticks([*-marks, 0, *marks])
+    plain_ticks(axes.xaxis)
+    axes.set_xlim(1.5 * low - 1, 1.5 * high + 1)
 
 
 def evidence(result: Result) -> Figure:
@@ -108,12 +123,14 @@ def evidence(result: Result) -> Figure:
     figure, rows = new(1.0 + 0.19 * len(names)), np.arange(1, len(names) + 1)
     colours = [STATUS[classes[name]["status"]] for name in names]
     terms = {"Fit": fit - fit[0], "+  Log Ockham factor": ockham - ockham[0], "=  Log evidence": total - total[0]}
+    every = np.concatenate([*terms.values(), total - total[0] - 2 * error, total - total[0] + 2 * error])
+    low, high = min(every.min(), -0.1), max(every.max(), 0.1)
     for k, (axes, (title, values)) in enumerate(zip(figure.subplots(1, 3), terms.items(), strict=True)):
         axes.barh(rows, values, 0.6, color=colours)
+        axes.scatter(0, 1, 14, colours[0], "s")
         axes.axvline(0, color=DATA, linewidth=0.6)
         axes.set_title(title)
-        axes.use_sticky_edges = False
-        few_ticks(axes.xaxis, 4)
+        _difference_scale(axes, low, high)
         _rows(axes, names)
         axes.spines["left"].set_visible(False)
         if k:
