@@ -10,11 +10,6 @@ data:
 noise:
   frequencies: {sigma: 2% each}
   mac: {sigma: 0.05}
-parameters:
-  # Median 1 and log-sd s give the mean exp(s²/2) and the sd exp(s²/2)·sqrt(exp(s²) − 1).
-  frame: &material {lognormal: {mean: exp(0.02), sd: exp(0.02) * sqrt(exp(0.04) - 1)}}
-  truss: *material
-  deck: *material
 model:
   kind: matrices
   mass:
@@ -38,11 +33,24 @@ model:
     - {file: *bridge, variable: K_y2, factor: y2}
     - {file: *bridge, variable: K_z2, factor: z2}
 classes:
+  # Median 1 and log-sd s give the mean exp(s²/2) and the sd exp(s²/2)·sqrt(exp(s²) − 1).
   materials:
-    parameters: {y1: 1, z1: 1, y2: 1, z2: 1}
+    parameters:
+      frame: &material {lognormal: {mean: exp(0.02), sd: exp(0.02) * sqrt(exp(0.04) - 1)}}
+      truss: *material
+      deck: *material
+      y1: 1
+      z1: 1
+      y2: 1
+      z2: 1
   supports:
     parameters:
+      frame: 1
+      truss: 1
+      deck: 1
       y1: &support {lognormal: {mean: exp(0.5), sd: exp(0.5) * sqrt(exp(1) - 1)}}
       z1: *support
       y2: *support
       z2: *support
+  both:
+    parameters: {frame: *material, truss: *material, deck: *material, y1: *support, z1: *support, y2: *support, z2: *support}

@@ -117,37 +117,39 @@ class FullSolve:
         self._massive = np.flatnonzero(masses > 0)
         if (masses < 0).any() or not (held := (masses > 0) & (springs > 0)).any():
             raise Unsolvable
-        self._shift = (2 * np.pi * need.lowest) ** 2 or 1e-8 * float(np.median(springs[held] / masses[held]))
-        self._factorise(suspect=bool((factors < 0).any()))
+        shift = (2 * np.pi * need.lowest) ** 2 or 1e-8 * float(np.median(springs[held] / masses[held]))
+        self._factorise(shift, suspect=pencil.size <= 20_000 or bool((factors < 0).any()))
         count = max(need.count, 7) + (rigid or 0) + 1
         while True:
             squared, self.modes = self._lowest(count)
-            found = self._rigid_count(squared, need.lowest) if rigid is None else rigid
+            found = self._rigid_count(pencil, factors, squared, need.lowest) if rigid is None else rigid
             slots = max(found + need.count, int(np.sum(squared < (2 * np.pi * need.cutoff) ** 2)))
             if slots < count or len(squared) < count or count >= MOST_MODES:
                 break
             count = min(slots + 1 if slots > count else 2 * count, MOST_MODES)
-        if found >= len(squared):
+        if found >= len(squared) or not squared[found] > 100 * max(-squared[0], 0):
             raise Unsolvable
-        self.layout = Layout(max(abs(float(squared[found])), 1e-6 * self._shift), found, min(slots, len(squared)))
+        self.layout = Layout(float(squared[found]), found, min(slots, len(squared)))
         self.vectors = self.modes
         if pencil.size <= SMALL:
             self.vectors = np.eye(pencil.size)
         elif need.cutoff:
             self.vectors = np.hstack([self.modes, self.solve(pencil.load_patterns())])
 
-    def _factorise(self, suspect: bool) -> None:
-        """``suspect`` asks for the signs of the pivots too, which show an unstable structure but double the memory."""
+    def _factorise(self, shift: float, suspect: bool) -> None:
+        """``suspect`` asks for the signs of the pivots, which show an unstable structure but double the memory."""
         from scipy.sparse import diags_array
         from scipy.sparse.linalg import splu
 
-        shifted = self.stiffness + self._shift * self.mass
-        diagonal = shifted.diagonal()
         # Exports keep DOFs that no element uses, and massless ones that nothing holds, such as a bar's own twist.
-        for hold in (0.0, 1e-14):
-            held = shifted + diags_array(np.where(diagonal == 0, 1.0, hold * diagonal * (self.mass.diagonal() == 0)))
+        # And a file with few digits can put a rigid-body mode's ω² under a small shift.
+        for lift, hold in ((1, 0.0), (1, 1e-14), (1e3, 1e-14)):
+            self._shift = lift * shift
+            shifted = self.stiffness + self._shift * self.mass
+            diagonal = shifted.diagonal()
+            shifted += diags_array(np.where(diagonal == 0, 1.0, hold * diagonal * (self.mass.diagonal() == 0)))
             try:
-                self._factors = splu(held.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+                self._factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
             except RuntimeError:
                 continue
             if not suspect or (self._factors.U.diagonal() > 0).all():
@@ -189,15 +191,20 @@ class FullSolve:
         order = np.argsort(squared, kind="stable")
         return squared[order], shapes[:, order]
 
-    def _rigid_count(self, squared: Array, lowest: float) -> int:
+    def _rigid_count(self, pencil: Pencil, factors: Array, squared: Array, lowest: float) -> int:
         """A rigid-body mode's strain energy is only the rounding of its terms.
 
         A file with few digits rounds coarsely, and a soft bearing under a stiff frame cancels as far as that. So the
-        looser test also asks for a frequency a hundredth of the next mode's, and far under any that was measured.
+        looser test also asks for a frequency a hundredth of the next mode's, and far under any that was measured,
+        and that no part be strained on its own: with another factor, that part would hold the structure.
         """
         sizes = np.abs(self.modes)
         energy, terms = np.abs(squared), (sizes * (abs(self.stiffness) @ sizes)).sum(axis=0)
-        slight = energy <= terms * np.where(energy < (2 * np.pi * lowest / 20) ** 2, 1e-6, 1e-11)
+        loose = energy < (2 * np.pi * lowest / 20) ** 2
+        for factor, part in zip(factors[len(pencil.mass) :], pencil.stiffness, strict=True) if loose.any() else ():
+            own = np.abs(factor * (self.modes * (part.matrix @ self.modes)).sum(axis=0))
+            loose &= own <= 1e-4 * abs(factor) * (sizes * (abs(part.matrix) @ sizes)).sum(axis=0) + 1e-14 * terms
+        slight = energy <= terms * np.where(loose, 1e-6, 1e-11)
         slight |= energy < 1e-13 * energy.max()  # a mass that no spring holds has no terms to cancel
         run = int(np.append(slight, False).argmin())
         if run == len(squared):

@@ -70,8 +70,8 @@ class Subject:
 
     @cached_property
     def need(self) -> Need:
-        experiments = (*self.model_class.problem.experiments, *self.model_class.unfitted)
-        return reduce(or_, (self.model.need(experiment.record) for experiment in experiments))
+        """Only of the records that check the basis. A prediction that asks for more is solved at full size."""
+        return reduce(or_, (self.model.need(experiment.record) for experiment in self.problem.experiments))
 
     @cached_property
     def _factors(self) -> list[tuple[Expr, ...]]:

@@ -135,7 +135,8 @@ class Reduction:
             for name, s in states.items()
         ]
         checks = self._run.per_class(f"full solves ({where})", Check, jobs, work)
-        return all([self._adopt(name, where, check) for name, check in checks.items()])  # noqa: C419
+        held = [self._adopt(name, where, check) for name, check in checks.items()]
+        return all(held)
 
     def _adopt(self, name: str, where: str, check: Check | Failure) -> bool:
         state = self._states[name]
@@ -181,6 +182,7 @@ def _refine(state: _State, training: Points, rounds: list[Points], strict: bool,
         except Unsolvable:
             raise ClassFailed(_UNSOLVABLE) from None
         solving()
+        _check_room(subject, layout)
         anchors, solves = training, 1
         trim = subject.trimmed(project(subject.pencil, pool, subject.need, layout), anchors)
     else:
@@ -193,8 +195,8 @@ def _refine(state: _State, training: Points, rounds: list[Points], strict: bool,
             solves += 1
             with suppress(Unsolvable):
                 basis, exact = subject.solved(point := points[[k]], layout, solving)
-                if exact.layout.slots >= MOST_MODES and (strict or state.last is None and k == 0):
-                    raise ClassFailed(_too_many_modes(subject))
+                if strict:
+                    _check_room(subject, exact.layout)
                 errors[k] = subject.errors(subject.residuals(lean, point), subject.residuals(exact, point))[0]
                 if errors[k] >= TOLERANCE / 2:
                     pool, layout = np.hstack([pool, beyond(pool, basis, subject.metric(layout))]), exact.layout
@@ -214,8 +216,9 @@ def _refine(state: _State, training: Points, rounds: list[Points], strict: bool,
     )
 
 
-def _too_many_modes(subject: Subject) -> str:
-    return (
-        f"It has {MOST_MODES} or more modes under {subject.need.cutoff:.3g} Hz, too many to integrate. Give "
-        "`highest_frequency`, a few times the highest that matters in the record."
-    )
+def _check_room(subject: Subject, layout: Layout) -> None:
+    if layout.slots >= MOST_MODES:
+        raise ClassFailed(
+            f"It has {MOST_MODES} or more modes under {subject.need.cutoff:.3g} Hz, too many to integrate. Give "
+            "`highest_frequency`, a few times the highest that matters in the record."
+        )

@@ -10,7 +10,7 @@ from hvf.errors import clip, suggest
 from hvf.expressions import Expr, substitute
 from hvf.inference.priors import Parameter, Prior
 from hvf.observations import Observation
-from hvf.observations.channel import Channel
+from hvf.observations.channel import Channel, Noise
 from hvf.observations.modes import MAC
 from hvf.observations.series import Series, Stack
 from hvf.observations.spectrum import Spectrum
@@ -178,14 +178,16 @@ def _modes_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
 
 
 def _spectra_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
-    def floor(name: str, _: Channel) -> Expr:
+    def sensor(name: str, _: Channel) -> Noise:
         if not noise[name]:
             mend = "Add its sensor's to `noise`, such as {sigma: 5% rms}, or name a parameter as sigma."
             raise scope.context.refuse(test.outputs[name].node, f"The output '{clip(name)}' has no noise model. {mend}")
         return sensor_noise(scope, noise[name], test.outputs[name].channel)
 
     compared = test.spectra if test.record.use != "predict" else {}
-    return _Draft([], list(compared.values()), {}, each(compared, floor))
+    sensors = each(compared, sensor)
+    channels = [replace(c, noise=Noise(correlation=sensors[name].correlation)) for name, c in compared.items()]
+    return _Draft([], list(channels), {}, {name: found.sigma for name, found in sensors.items()})
 
 
 def _series_draft(scope: Scope, noise: Node, test: Test) -> _Draft:
@@ -235,6 +237,7 @@ def _experiment(built: Built, test: Test, draft: _Draft, bindings: dict[str, Exp
         observations.append(parts[0] if len(parts) == 1 else Stack(tuple(parts)))
     ordered = test.record.timed or simulator.has_memory
     channels = [
-        replace(c, noise=bound(c.noise, bindings), sequence=ordered and c.kind == "series") for c in draft.channels
+        replace(c, noise=bound(c.noise, bindings), sequence=ordered and c.kind in ("series", "spectrum"))
+        for c in draft.channels
     ]
     return Experiment(simulator, tuple(observations), tuple(channels), bindings)

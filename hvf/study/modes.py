@@ -20,6 +20,8 @@ from hvf.study.specs import FrequenciesSpec, ListSpec, ModesSpec, ShapesSpec, Sh
 from hvf.units import FREQUENCY, Unit, parse_unit
 
 MAX_MODES = 100
+MAX_ENTRIES = 20_000
+"""Sensors times the modes that are searched, as a batch holds that many numbers for each of its sets."""
 _DEFAULTS = ("file", "variable", "rows")
 _DIRECTIONS = ("x", "y", "z", "rx", "ry", "rz")
 _POINT = re.compile(r"(\d{1,12})\s*:?\s*([-+]?)(r?[xyz])", re.IGNORECASE)
@@ -63,10 +65,13 @@ def read_modes(context: Context, name: str, record: Node) -> MeasuredModes:
         sensors = _sensors(context, node, defaults)
         shapes, source = _chosen_shapes(context, table, len(sensors), (total, rows), kept)
         unit = context.unit(table["unit"]) if table["unit"] else None
-        channels[SHAPES] = _channel(name, SHAPES, shapes.T.ravel(), source, unit)
+        channels[SHAPES] = _channel(name, SHAPES, shapes.T.ravel(), source, unit, np.tile(places + 1.0, len(sensors)))
         channels[MAC] = _channel(name, MAC, mac(shapes, shapes).ravel(), _square(total, rows[kept]))
     reach = int(places.max()) + 1
     least, count = (len(kept), reach + SPARE_MODES) if sensors else (reach, reach)
+    if count * len(sensors) > MAX_ENTRIES:
+        message = f"With {count} modes of the model to pair with, a record may have {MAX_ENTRIES // count:,} sensors."
+        raise context.refuse(node["sensors"], f"{message} Keep a spread of the {len(sensors):,}.")
     wanted = WantedModes(count, least, sensors, float(frequencies.min()))
     return MeasuredModes(node, Modes(frequencies, places, shapes), wanted, channels)
 

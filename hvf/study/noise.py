@@ -52,13 +52,13 @@ def read_noise(scope: Scope, node: Node, channel: Channel, parts: int = 1) -> No
     return replace(noise, shape=(scope.positive(node["dof"], PURE),)) if node["dof"] else noise
 
 
-def sensor_noise(scope: Scope, node: Node, samples: Channel) -> Expr:
-    """The standard deviation of the white noise on the ``samples`` that a spectrum was taken of."""
+def sensor_noise(scope: Scope, node: Node, samples: Channel) -> Noise:
+    """The white noise on the ``samples`` that a spectrum was taken of."""
     noise = read_noise(scope, node, samples)
     plain = noise.family is GAUSSIAN and noise.scales is None and noise.covariance is None
     if not plain or noise.correlation not in (None, ZERO):
         raise scope.context.refuse(node, "A spectrum takes white Gaussian sensor noise. Give only one `sigma`.")
-    return noise.sigma
+    return noise
 
 
 def bound(noise: Noise, bindings: dict[str, Expr]) -> Noise:
@@ -147,6 +147,8 @@ def _per_sample(context: Context, node: Node, channel: Channel, need: Dimension 
     values = values.ravel()
     if channel.source is not None and len(values) == channel.source[0]:
         values = values[channel.source[1]]
+    elif channel.kind == "shapes" and len(values) == len(np.unique(channel.axis)):  # one for each mode
+        values = np.tile(values, len(channel) // len(values))
     if of_eigenvalues and len(values) == len(channel):  # λ = ω², so σ_λ = 2ω·σ_ω
         values = values / (2 * channel.measured * (1 if "Hz" in node["unit"].text else 4 * np.pi**2))
     if len(values) != len(channel) or not (values >= 0).all():

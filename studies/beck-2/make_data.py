@@ -1,4 +1,4 @@
-"""Simulate the record of Beck's Example 2: the roof acceleration of ten storeys on ground that shakes as white noise."""
+"""Simulate the record of Beck's Example 2: the roof acceleration of ten storeys under a white ground motion."""
 
 from pathlib import Path
 

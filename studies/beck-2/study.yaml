@@ -11,16 +11,15 @@ noise:
 parameters:
   sensor: {loguniform: {low: 0.01 m/s^2, high: 3 m/s^2}}
   S: {loguniform: {low: 0.01 m^2/s^3, high: 10 m^2/s^3}}
-  # Before the test, the building is thought of as a uniform shear beam with a first frequency near 5.5 rad/s.
-  # Its mode j is at 2j - 1 times that, and has a roof participation of 4/π over 2j - 1, with alternating signs.
-  w1: {lognormal: {mean: 5.5 rad/s, sd: 1.1 rad/s}}
-  w2: {lognormal: {mean: 16.5 rad/s, sd: 3.3 rad/s}}
-  w3: {lognormal: {mean: 27.5 rad/s, sd: 5.5 rad/s}}
-  w4: {lognormal: {mean: 38.5 rad/s, sd: 7.7 rad/s}}
-  w5: {lognormal: {mean: 49.5 rad/s, sd: 9.9 rad/s}}
-  w6: {lognormal: {mean: 60.5 rad/s, sd: 12.1 rad/s}}
-  w7: {lognormal: {mean: 71.5 rad/s, sd: 14.3 rad/s}}
-  w8: {lognormal: {mean: 82.5 rad/s, sd: 16.5 rad/s}}
+  # The frequencies are expected within about 8% of a design model's, whose k/m of 1350 /s² is 10% too low.
+  w1: {lognormal: {mean: 5.49 rad/s, sd: 0.44 rad/s}}
+  w2: {lognormal: {mean: 16.4 rad/s, sd: 1.3 rad/s}}
+  w3: {lognormal: {mean: 26.8 rad/s, sd: 2.1 rad/s}}
+  w4: {lognormal: {mean: 36.7 rad/s, sd: 2.9 rad/s}}
+  w5: {lognormal: {mean: 45.8 rad/s, sd: 3.7 rad/s}}
+  w6: {lognormal: {mean: 53.9 rad/s, sd: 4.3 rad/s}}
+  w7: {lognormal: {mean: 60.7 rad/s, sd: 4.9 rad/s}}
+  w8: {lognormal: {mean: 66.2 rad/s, sd: 5.3 rad/s}}
   zeta1: &damping {lognormal: {mean: 2%, sd: 1.5%}}
   zeta2: *damping
   zeta3: *damping
@@ -29,6 +28,7 @@ parameters:
   zeta6: *damping
   zeta7: *damping
   zeta8: *damping
+  # Participations are shares of a uniform shear beam's: 4/π over 2j - 1, with alternating signs.
   a2: &share {lognormal: {mean: 0.8, sd: 0.5}}
   a3: *share
   a4: *share

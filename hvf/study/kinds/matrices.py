@@ -68,7 +68,7 @@ def build(scope: Scope, node: Node) -> Built:
         if test.modes:
             for sensor in test.modes.wanted.sensors:
                 dof_number(context, test.modes.node["sensors"], sensor, (mass != 0) | (stiffness != 0))
-            check_mode_count(context, test.modes, np.count_nonzero(mass) - (spec.rigid_modes or 0))
+            check_mode_count(context, test.modes, int(np.count_nonzero(mass)) - (spec.rigid_modes or 0))
         elif not dynamics.grounds and not dynamics.loads:
             context.faults.add(node, "Nothing moves this structure. Give `ground_acceleration` or `loads`.")
         elif not node["modal_damping"] and not node["rayleigh"]:

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from scipy import linalg, signal, stats
+
+from tests.modal.chains import predicted
+
+DT, COUNT = 0.05, 96
+
+
+def study(values, quantity="displacement", excitation="common"):
+    return f"""
+        data: {{ambient: {{dt: {DT}, outputs: {{y: {{values: {values.tolist()}}}}}, spectrum: {{band: [0, 10 Hz]}}}}}}
+        noise: {{y: {{sigma: 0.01}}}}
+        parameters: {{w: {{lognormal: {{mean: 9 rad/s, sd: 1 rad/s}}}}}}
+        model:
+          kind: modal
+          intensity: 3
+          excitation: {excitation}
+          outputs: {{y: {quantity}}}
+          modes: [{{frequency: w, damping: 2%}}, {{frequency: 4 Hz, damping: 10%, participation: -2}}]
+    """
+
+
+NOISE = np.random.default_rng(0).standard_normal(COUNT)
+OMEGA, ZETA, SHARES = np.array([9, 8 * np.pi]), np.array([0.02, 0.1]), np.array([1.0, -2])
+RATES = np.block([[np.zeros((2, 2)), np.eye(2)], [-np.diag(OMEGA**2), -np.diag(2 * ZETA * OMEGA)]])
+
+
+@pytest.mark.parametrize("excitation", ["common", "independent"])
+@pytest.mark.parametrize("quantity", ["displacement", "velocity", "absolute_acceleration"])
+def test_the_expected_periodogram_is_that_of_the_samples_covariance(load, quantity, excitation):
+    push = np.vstack([np.zeros((2, 2)), np.eye(2)]) @ (np.ones((2, 1)) if excitation == "common" else np.eye(2))
+    steady = linalg.solve_continuous_lyapunov(RATES, -1.5 * push @ push.T)
+    row = SHARES @ {"displacement": np.eye(4)[:2], "velocity": np.eye(4)[2:]}.get(quantity, RATES[2:])
+    lags = [row @ linalg.expm(RATES * DT * lag) @ steady @ row for lag in range(COUNT)]
+    waves = linalg.dft(COUNT)[1 : COUNT // 2]
+    covariance = linalg.toeplitz(lags) + 1e-4 * np.eye(COUNT)
+    exact = 2 * DT / COUNT * np.diag(waves @ covariance @ waves.conj().T).real
+    assert predicted(load(study(NOISE, quantity, excitation)).classes[0], w=9)[0] == pytest.approx(exact, rel=1e-8)
+
+
+@pytest.mark.parametrize("excitation", ["common", "independent"])
+def test_a_long_fast_record_of_forced_acceleration_has_the_density_of_theory(load, excitation):
+    text = study(np.resize(NOISE, 8191), "relative_acceleration", excitation).replace("2%", "30%")
+    model_class = load(text, "data.ambient.dt=0.005", "noise.y.sigma=1e-9").classes[0]
+    s = 2j * np.pi * model_class.problem.channels[0].axis[:, None]
+    each = SHARES * s**2 / (s**2 + 2 * np.array([0.3, 0.1]) * OMEGA * s + OMEGA**2)
+    exact = 3 * (np.abs(each.sum(axis=1)) ** 2 if excitation == "common" else (np.abs(each) ** 2).sum(axis=1))
+    assert predicted(model_class, w=9)[0] == pytest.approx(exact, abs=0.02 * exact.max())
+
+
+def test_the_likelihood_is_whittles_and_the_errors_keep_their_tail_probability(load):
+    problem = load(study(NOISE / 20)).classes[0].problem
+    batch = problem.simulate({"w": np.array([9.0])}, 1, 0)
+    ordinates, expected = signal.periodogram(NOISE / 20, 1 / DT)[1][1:-1], batch.predicted[0][0]
+    assert problem.channels[0].measured == pytest.approx(ordinates)
+    assert problem.score(batch).log_likelihood()[0] == pytest.approx(stats.expon.logpdf(ordinates, 0, expected).sum())
+    assert stats.norm.logsf(problem.whiten(batch)[0][0][0]) == pytest.approx(-ordinates / expected)
+
+
+def test_the_evidence_counts_the_modes_and_white_noise_has_none(solve):
+    rng, fine = np.random.default_rng(1), 10
+    force = rng.standard_normal(1200 * fine) * np.sqrt(1.5 * fine / DT)
+    system = RATES, np.array([[0.0], [0], [1], [1]]), (SHARES @ np.eye(4)[2:])[None], np.zeros((1, 1))
+    values = signal.lsim(system, force, np.arange(len(force)) * DT / fine, interp=False)[1][400 * fine :: fine]
+    settings = "classes={one: {model: {count: 1}}, two: {}}", "select.method=importance", "falsify.draws=200"
+    result = solve(study(values + 0.01 * rng.standard_normal(800), "velocity"), *settings)
+    assert result["validated"] == ["two"]
+    assert result["classes"]["two"]["parameters"]["w"]["mean"] == pytest.approx(9, rel=0.02)
+    white = solve(study(rng.standard_normal(800)), "noise.y.sigma=1", *settings[1:])
+    assert white["classes"]["model"]["reason"] == "no_better_than_constant"
+
+
+@pytest.mark.parametrize(
+    "setting, words",
+    [
+        ("data.ambient.spectrum.band=[1, 11]", "half the sampling rate, 10 Hz"),
+        ("data.ambient.spectrum.band=[1, 2]", "5 lines"),
+        ("data.ambient.outputs.y.values.9=nan", "no gaps"),
+        ("data.ambient.band=[1, 5]", "Remove `band`"),
+        ("data.ambient.spectrum=null", "no time history"),
+        ("noise.y.family=laplace", "white Gaussian"),
+        ("model.count=3", "Only 2 modes"),
+        ("model.modes.1.frequency=w / (2 * pi)", "unit is unclear"),
+        ("model.modes.1.damping=2", "under 1"),
+        ("model.outputs.y=acceleration", "if the ground shakes"),
+    ],
+)
+def test_bad_spectra_are_refused(faults, setting, words):
+    (fault,) = faults(study(NOISE), setting)
+    assert words in fault.message
