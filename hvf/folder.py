@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hvf.errors import Fault, InputError
-from hvf.store import FORMAT, to_json, write_atomically
+from hvf.store import FORMAT, remove_drafts, to_json, write_atomically
 
 MANIFEST = "run.json"
 RESOLVED = "study.resolved.yaml"
@@ -49,7 +49,7 @@ class Folder:
         path = self.path / name
         if name not in self.manifest["written"]:
             self.check_free([name])
-            self.manifest["written"].append(name)
+            self.manifest["written"] = sorted([*self.manifest["written"], name])  # however often the run was stopped
             self._save()
         if not (path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content):
             write_atomically(path, content)
@@ -102,6 +102,7 @@ def opened(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[F
             Fault(f"Cannot write results here: {error.strerror}. Give another --out.", str(path))
         ) from None
     try:
+        remove_drafts(path)
         yield Folder(path, read_manifest(path))
     finally:
         lock.release()
