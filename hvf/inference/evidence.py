@@ -25,13 +25,17 @@ SMOOTH, SIMPLE = 0.35, 0.12
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """What stage 1 hands over: all its prior draws with their log-likelihoods, and the optima that it found."""
+    """What stage 1 hands over: all its prior draws with their log-likelihoods, and the optima that it found.
+
+    ``effective_size`` is the least that the posterior sample should have.
+    """
 
     likelihood: Target
     z: Array
     values: Array
     optima: Array
     rng: np.random.Generator
+    effective_size: float = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,9 @@ def by_nested_and_importance(start: Start) -> Estimate:
     # Neither can be vouched for. The higher has missed less, and their gap is the honest error.
     gap = abs(nested.log_evidence - refined.log_evidence) if np.isfinite(refined.log_evidence) else 0.0
     higher: Sample = refined if refined.log_evidence > nested.log_evidence + 4 * nested.error else nested
-    sample = replace(higher, error=float(np.hypot(higher.error, min(gap, 2 * higher.error + 0.05 * dimension + gap / 4))))
+    sample = replace(
+        higher, error=float(np.hypot(higher.error, min(gap, 2 * higher.error + 0.05 * dimension + gap / 4)))
+    )
     return Estimate(sample, "nested" if higher is nested else "nested+importance", False, nested)
 
 
@@ -80,7 +86,9 @@ def _agree(nested: Sample, refined: Sample, bias: float) -> bool:
 
 
 def _refined(run: ImportanceRun, nested: NestedRun) -> Estimate:
-    return Estimate(replace(run, error=float(np.hypot(run.error, run.missed(nested)))), "nested+importance", True, nested)
+    return Estimate(
+        replace(run, error=float(np.hypot(run.error, run.missed(nested)))), "nested+importance", True, nested
+    )
 
 
 def _good(run: ImportanceRun, nested: Sample, efficiency: float) -> bool:
@@ -127,7 +135,8 @@ def _pooled(samples: Sequence[Sample], count: int = 4096) -> tuple[Array, Array]
 
 
 def _topped_up(start: Start, run: ImportanceRun) -> ImportanceRun:
-    wanted = min(len(run.z) * (run.error / TARGET_ERROR) ** 2, MOST_DRAWS) - len(run.z)
+    growth = max((run.error / TARGET_ERROR) ** 2, start.effective_size / max(run.effective_size, 1))
+    wanted = min(len(run.z) * growth, MOST_DRAWS) - len(run.z)
     if wanted <= 0:
         return run
     return importance_sampling(start.likelihood, run.proposal, 256 * int(np.ceil(wanted / 256)), start.rng, run)

@@ -11,18 +11,20 @@ from hvf.evaluator import Evaluator
 from hvf.inference import evidence, ranking
 from hvf.inference.climb import Peak
 from hvf.inference.evidence import Estimate, Start
-from hvf.inference.sample import Sample, log_sum_exp, moments, resample
+from hvf.inference.sample import Sample, moments, resample
 from hvf.problem import ModelClass, Problem, finite_or_impossible
 from hvf.settings import Settings
 from hvf.stages.falsify import Screening, prior_draws, prior_scores
 from hvf.stages.fit import describe
 from hvf.stages.posterior import diagnose, optima
 from hvf.stages.run import ClassFailed, Failure, Run, Work, tallied, warning
-from hvf.stages.step import finest_level, settle
+from hvf.stages.step import TOLERANCE, finest_level, settle
 
 LEAST_SURVIVORS = 20
 FULL_ROUTE = 20_000
 """A budget from this up affords nested sampling."""
+TRIVIAL = 500
+"""A simulation of fewer steps and samples costs so little that the posterior's quantiles can have more draws."""
 RESERVE = 0.3
 """The share of a budget that is kept for finding the best and the most probable model."""
 
@@ -151,12 +153,14 @@ def _weigh(run: Run, model_class: ModelClass, evaluator: Evaluator, screening: S
         if not np.isfinite(values).any():
             raise ClassFailed("None of its prior draws could be simulated in stage 2.")
         start = Start(evaluator.objective(level, weights), z, values, known, run.random(model_class, "select"))
+        if not problem.costly and problem.steps(level) + problem.width < TRIVIAL:
+            start = replace(start, effective_size=8000)
         estimate = _estimate(start, settings, evaluator)
         sample = estimate.sample
         if not np.isfinite(sample.log_evidence):
             raise ClassFailed("No simulation near its best model succeeded, so it has no evidence.")
-        shift, doubt = _step_effect(evaluator, sample, level, weights)
-        if abs(shift) + doubt < 0.12 or level >= finest_level(problem):
+        shift, doubt, slight = _step_effect(evaluator, sample, level, weights)
+        if slight or level >= finest_level(problem):
             break
         level += 1
     _check_lost(evaluator, sample)
@@ -219,13 +223,19 @@ def _estimate(start: Start, settings: Settings, evaluator: Evaluator) -> Estimat
     return routes.get(settings.method, evidence.by_nested_and_importance)(start)
 
 
-def _step_effect(evaluator: Evaluator, sample: Sample, level: int, weights: Array) -> tuple[float, float]:
-    """What one more halving of the step adds to the log evidence, and the standard error of that."""
+def _step_effect(evaluator: Evaluator, sample: Sample, level: int, weights: Array) -> tuple[float, float, bool]:
+    """What one more halving of the step adds to the log evidence, the standard error of that, and if it is slight."""
     if not evaluator.problem.stepped:
-        return 0.0, 0.0
-    z = sample.z[resample(sample.weights, 16 if sample.z.shape[1] else 1)]
+        return 0.0, 0.0, True
+    dimension = sample.z.shape[1]
+    z = sample.z[resample(sample.weights, 8 * (2 + dimension // 4) if dimension else 1)]
     gains = np.nan_to_num(evaluator.halving(z, level, weights).rows[:, 2], nan=0.0, neginf=0.0, posinf=0.0)
-    return float(log_sum_exp(gains) - np.log(len(z))), float(gains.std() / np.sqrt(len(z)))
+    # Most of the scatter is a tilt, which shifts the parameters and not the evidence. Regression takes it out.
+    basis = np.column_stack([np.ones(len(z)), z - sample.weights @ sample.z])
+    slopes = np.linalg.lstsq(basis, gains)[0]
+    shift = float(slopes[0] + gains.var() / 2)
+    doubt = float(np.sqrt(np.sum((gains - basis @ slopes) ** 2) / max(len(z) - dimension - 1, 1) / len(z)))
+    return shift, doubt, abs(shift) + doubt < 2 * TOLERANCE and gains.std() < 0.4
 
 
 def _check_lost(evaluator: Evaluator, sample: Sample) -> None:

@@ -19,7 +19,9 @@ _CONSTANTS |= dict.fromkeys(["true", "True", "TRUE"], True) | dict.fromkeys(["fa
 _INTEGER = re.compile(r"[-+]?[0-9]{1,40}")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _SPECIAL = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_DECIMAL_COMMA = "Inside { } or [ ] a comma parts the items. Write decimals with a point, without separators."
 _MENDS = {
+    "nesting": f"A study may be nested {MAX_DEPTH} deep.",
     "tab": "Indent with spaces, not tabs.",
     "cannot start any token": "Indent with spaces, not tabs, and quote text that starts with %, @ or `.",
     "mapping values": "Check the indentation, and quote text that holds a colon.",
@@ -84,6 +86,7 @@ class _Builder:
         self.events, self.file, self.faults, self.numbered = events, file, faults, numbered
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.size = self.deepest = 0
+        self.whole_number_end: int | None = None
 
     def document(self, key: str) -> Node:
         root = Node(None, self.file, None, key)
@@ -111,8 +114,9 @@ class _Builder:
         self.grow(node, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
             node.value, node.text = _scalar(event), event.value
+            self.whole_number_end = event.end_mark.index if type(node.value) is int else None
         elif isinstance(event, yaml.SequenceStartEvent):
-            node.value = [self.node(item, key, depth + 1) for item in self.until(yaml.SequenceEndEvent)]
+            node.value = self.sequence(key, depth + 1)
         else:
             node.value = self.mapping(key, depth + 1)
         if event.anchor:
@@ -132,15 +136,31 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise InputError(node.fault(f"A study may be nested {MAX_DEPTH} deep. Check the brackets."))
 
+    def splits_a_number(self, event: Any) -> bool:
+        """Whether this is the 5 of 1,5: digits straight after a comma that comes straight after a whole number."""
+        follows = self.whole_number_end is not None and event.start_mark.index == self.whole_number_end + 1
+        return follows and isinstance(event, yaml.ScalarEvent) and event.value[:1].isdigit()
+
+    def sequence(self, key: str, depth: int) -> list[Node]:
+        items, tight = [], []
+        for event in self.until(yaml.SequenceEndEvent):
+            tight.append(self.splits_a_number(event))
+            items.append(self.node(event, key, depth))
+        if len(items) >= 4 and all(tight[1::2]) and not any(tight[::2]) and len(items) % 2 == 0:  # as in [1,5, 2,5]
+            self.faults.add(items[0], f"{_DECIMAL_COMMA} If these are {len(items)} numbers, space them alike.")
+        return items
+
     def mapping(self, key: str, depth: int) -> dict[str, Node]:
         entries: dict[str, Node] = {}
         merged: dict[str, Node] = {}
         for event in self.until(yaml.MappingEndEvent):
-            name = self.node(event, key, depth)
+            split, name = self.splits_a_number(event), self.node(event, key, depth)
             child = self.node(next(self.events), f"{key}.{clip(name.text)}".lstrip("."), depth)
             child.line = name.line
             if not name.is_scalar or not name.text:
                 self.faults.add(name, "A key must be a name. Check the brackets, and quote text that has {{ }}.")
+            elif split and not child:
+                self.faults.add(next(reversed(entries.values()), name), _DECIMAL_COMMA)
             elif name.text == "<<" and all(isinstance(part.value, dict) for part in list(child) or [child]):
                 for part in list(child) or [child]:
                     merged = part.entries | merged

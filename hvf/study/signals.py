@@ -7,6 +7,7 @@ import numpy as np
 
 from hvf import data
 from hvf.arrays import Array
+from hvf.data.source import split_unit
 from hvf.errors import Fault, clip
 from hvf.study.context import Context, Refused
 from hvf.study.nodes import Node
@@ -193,7 +194,11 @@ def _listed_time(context: Context, node: Node, count: int, rows: slice) -> Array
 
 def _check_against_time_column(context: Context, node: Node, step: float, rows: slice) -> None:
     for column in source_of(context, node).columns:
-        if column.name.lower() in TIME_NAMES and (spacing := np.diff(column.values[rows])).size and (spacing > 0).all():
+        if (
+            split_unit(column.name)[0].lower() in TIME_NAMES
+            and (spacing := np.diff(column.values[rows])).size
+            and (spacing > 0).all()
+        ):
             stated = stated_unit(context, node["dt"], column)
             factors = [stated.factor] if stated else [1, 1e-3, 1e-6, 60, 3600]
             if not any(_same(step, spacing.mean() * factor, 0.01) for factor in factors):

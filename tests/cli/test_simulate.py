@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+from hvf.synthetic.ground import KanaiTajimi
+
+STUDY = """
+data: {r: {outputs: {x: {file: x.csv, time: seconds, column: sway, unit: mm}}}}
+noise: {x: {sigma: 1 mm, correlation: 0.6}}
+parameters: {w: {uniform: {low: 1, high: 9}}}
+model: {kind: equations, states: {u: 0.1, v: 0}, rates: {u: v, v: -w^2 * u}, outputs: {x: u}}
+"""
+
+
+@pytest.fixture
+def simulate(command, write):
+    def simulate(*options):
+        study = write(STUDY)
+        path = study.with_name("x.csv")
+        outcome = command(
+            "simulate", study, "--value", "w=3", "--dt", "20 ms", "--duration", 100, "--out", path, *options
+        )
+        assert outcome.exit_code == 0, outcome.stderr
+        t, x = np.loadtxt(path, delimiter=",", skiprows=2).T
+        return x - 100 * np.cos(3 * t)
+
+    return simulate
+
+
+def test_the_response_is_exact_and_the_study_reads_it_back(simulate, command, tmp_path):
+    assert np.abs(simulate("--noise", "0")).max() < 1e-3
+    found = command("falsify", tmp_path / "study.yaml", "--json", "--set", "parameters.w.uniform={low: 2.9, high: 3.2}")
+    assert found.json["classes"]["model"]["parameters"]["w"]["best"] == pytest.approx(3, abs=1e-4)
+
+
+def test_noise_follows_the_study_or_the_option_and_the_seed(simulate):
+    errors = simulate()
+    assert (errors.std(), np.corrcoef(errors[1:], errors[:-1])[0, 1]) == pytest.approx((1, 0.6), abs=0.05)
+    assert (simulate("--force") == errors).all()
+    assert (simulate("--force", "--seed", 1) != errors).any()
+    assert simulate("--force", "--noise", "20% rms").std() == pytest.approx(20 / np.sqrt(2), rel=0.04)
+
+
+def test_refusals(simulate, command, tmp_path):
+    simulate()
+    study, out = tmp_path / "study.yaml", tmp_path / "x.csv"
+    assert "--force" in command("simulate", study, "--out", out).stderr
+    assert "Did you mean 'w'" in command("simulate", study, "--out", out, "--force", "--value", "W=1").stderr
+
+
+def test_the_motion_has_the_spectrum_of_equations_12_and_13():
+    motion = KanaiTajimi().motion(400_000, 0.01, np.random.default_rng(0))
+    hertz, one_sided = signal.welch(motion, 100, nperseg=512)
+    w, soil = 2 * np.pi * hertz[2:100], 4 * 0.3**2 * 17**2
+    s0 = 4 * 0.03 * 0.3 / (np.pi * 17 * (4 * 0.3**2 + 1)) * 9.80665**2
+    assert one_sided[2:100] / (4 * np.pi) == pytest.approx(
+        s0 * (soil * w**2 + 17**4) / ((w**2 - 17**2) ** 2 + soil * w**2), rel=0.12
+    )
+
+
+def test_the_envelope_and_the_peak():
+    plain, shaped = (KanaiTajimi(envelope=e).motion(1001, 0.01, np.random.default_rng(0)) for e in (None, (2, 5, 2.5)))
+    assert (shaped / plain)[[100, 300, 1000]] == pytest.approx([0.25, 1, np.exp(-2)])
+    assert np.abs(KanaiTajimi(peak=3).motion(1001, 0.01, np.random.default_rng(0))).max() == pytest.approx(3)

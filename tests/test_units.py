@@ -1,0 +1,57 @@
+"""Factors are those of NIST SP 811, appendix B."""
+
+import math
+
+import pytest
+
+from hvf.units import parse_unit, parse_value
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "si"),
+    [
+        ("8 MN/m", 8e6, "N/m"),
+        ("8MN/m", 8e6, "N/m"),
+        ("0.35 g", 0.35 * 9.80665, "m/s^2"),
+        ("4.75%", 0.0475, ""),
+        ("12 kip", 12 * 4448.222, "N"),
+        ("10 lbf/in", 1751.268, "N/m"),
+        ("12.06 lb", 12.06 * 0.4535924, "kg"),
+        ("300 Mg", 3e5, "kg"),
+        ("1 t", 1000, "kg"),
+        ("2 kNm", 2000, "N*m"),
+        ("18 kN*s/m", 18e3, "N*s/m"),
+        ("18 kN·s/m", 18e3, "N*s/m"),
+        ("18 kNs/m", 18e3, "N*s/m"),
+        ("−3 cm/s²", -0.03, "m/s^2"),
+        ("3 cm/s/s", 0.03, "m/s^2"),
+        ("1 ksi", 6.894757e6, "N/m^2"),
+        ("2.5e3 MN/m^3", 2.5e9, "N/m^3"),
+        ("5 1/s", 5, "1/s"),
+        ("17 rad/s", 17, "rad/s"),
+    ],
+)
+def test_quantities(text, value, si):
+    read = parse_value(text)
+    assert (read.expr.value, read.unit.si) == (pytest.approx(value, rel=1e-6), si)
+
+
+def test_hertz_and_radians_differ():
+    assert parse_unit("Hz").to_hertz / parse_unit("rad/s").to_hertz == pytest.approx(2 * math.pi)
+
+
+@pytest.mark.parametrize(
+    ("text", "clue"),
+    [
+        ("3 ton", "ambiguous"),
+        ("1,5 m", "decimals with a point"),
+        ("8 MN/mtr", "not a known unit"),
+        ("8 MN/m * 2", "one number and its unit"),
+        ("1 N/m s", "ambiguous"),
+        ("1e999", "not a finite"),
+        ("1 / 0", "not a finite"),
+    ],
+)
+def test_refusals(text, clue):
+    with pytest.raises(ValueError, match=clue):
+        parse_value(text)
