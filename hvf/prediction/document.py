@@ -64,6 +64,7 @@ def document(
         "result": digest(result),
         "draws": draws,
         "classes": classes,
+        "left_out": sum(e["probability"] or 0.0 for n, e in result["classes"].items() if n not in names),
         "warnings": [warning for k, warning in enumerate(found) if warning not in found[:k]],
         "records": records,
     }), arrays  # fmt: skip

@@ -11,6 +11,7 @@ from hvf.evaluator import Evaluator
 from hvf.expressions import Expr, symbol
 from hvf.fingerprint import fingerprint
 from hvf.inference.priors import Normal, Parameter, Prior
+from hvf.inference.sample import resample
 from hvf.journal import Journal
 from hvf.models import Model, Status
 from hvf.models.structure import Element
@@ -73,6 +74,12 @@ def histories(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
     for part in batch.predicted:
         part[batch.status != Status.OK] = np.nan
     return [part[back] for part in batch.predicted]
+
+
+def equally_likely(values: Array, weights: Array, count: int) -> Array:
+    """Rows of a weighted sample. In order along one axis, even steps through the weights cover that axis evenly too."""
+    order = np.argsort(values[:, :1].sum(axis=1), kind="stable")
+    return values[order[resample(weights[order], count)]]
 
 
 def stretch(element: Element) -> Expr:

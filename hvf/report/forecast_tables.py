@@ -108,6 +108,10 @@ def headline(prediction: Result) -> list[str]:
     shown = [f"{name} (weight {wording.probability(entry['weight'])})" for name, entry in classes.items()]
     source = f"by the average of {wording.listed(shown, 4)}" if len(classes) > 1 else f"by {next(iter(classes))}"
     lines = [f"Predicted {source}, from {wording.counted(prediction['draws'], 'draw')}{' each' * (len(classes) > 1)}."]
+    if prediction["left_out"] >= 0.001:
+        lines.append(
+            f"The classes that are left out have the probability {wording.probability(prediction['left_out'])}."
+        )
     for record, name, output in outputs(prediction):
         for limit in output["average"]["limits"]:
             lines.append(f"In record '{record}', the probability of {event(name, limit, output)} is {chance(limit)}.")

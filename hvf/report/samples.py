@@ -12,8 +12,9 @@ from hvf.report.artifacts import Artifacts
 from hvf.report.text import visible
 
 MOST_DRAWS = 10_000
-IMPOSSIBLE = -1e300
-"""The log-likelihood written for a failed simulation. At −inf anesthetic drops it, and its share of the prior too."""
+IMPOSSIBLE, WILD = -1e29, -1e28
+"""anesthetic drops a point under −1e30, and its share of the prior too. So a failed simulation is written with the
+first log-likelihood, and any that is under the second is squeezed in between, in its order."""
 
 
 def _columns(names: Iterable[str], reserved: set[str]) -> list[str]:
@@ -90,6 +91,9 @@ def anesthetic(stored: Artifacts, name: str) -> dict[str, bytes]:
         )
     run = run.copy()
     log_likelihood, birth = run[:, -2], run[:, -1]
+    for column in (log_likelihood, birth):
+        wild = np.isfinite(column) & (column < WILD)
+        column[wild] = WILD * (1 + np.log10(column[wild] / WILD) / 100)
     # Points drawn just after the failed ones were removed were born at −inf too, but are no draws from the prior.
     # They are distributed as the prior draws that ran, so it does not matter which of those are taken for them.
     extra = int(np.isneginf(birth).sum()) - entry["draws"]

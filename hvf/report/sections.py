@@ -79,7 +79,8 @@ def _path(stored: Artifacts) -> Iterator[Block]:
         "Stage 3 tests the winners on the whole, on each channel, and on any held-out records."
     )
     yield Plot(("path",), caption, partial(stages.path, stored))
-    yield from _first_rows(_classes(stored.result), "under “All the classes”")
+    table = _classes(stored.result)
+    yield from _first_rows(table, "under “All the classes”", MOST_ROWS if len(table.rows) <= MOST_ROWS else 20)
     yield (
         "Misfit is the RMS residual of the class's best model, in units of the noise: about 1 is a full explanation. "
         "Unfalsified is the share of its prior draws that passed stage 1."
@@ -157,7 +158,8 @@ def _one_class(stored: Artifacts, name: str, exhibits: Mapping[str, Any]) -> Ite
     traces = [trace for trace in exhibits["traces"] if trace["class"] == name]
     if 0 < len(traces) < len(table.rows):
         yield f"The figures show {len(traces)} of the {len(table.rows)} channels: those that fit worst."
-    yield from map(_trace, traces)
+    # In a class that fell, the channel that it fits worst is the likeliest cause.
+    yield from map(_trace, sorted(traces, key=lambda trace: -(trace["misfit"] or 0) * bool(entry["reason"])))
     yield table
 
 
@@ -190,7 +192,7 @@ def _trace(trace: Mapping[str, Any]) -> Plot:
 def _fallen(result: wording.Result, exhibits: Mapping[str, Any]) -> Iterator[Block]:
     if exhibits["rivals"]:
         yield Heading("How the other classes miss")
-        caption = "The best model of each of the closest classes that fell, on the channel that it fits worst."
+        caption = "The best model of each close class that fell, and its misfit, on the channel it fits worst."
         caption += " Long records are shown about their peak." * any("detail" in trace for trace in exhibits["rivals"])
         yield Plot(("fallen",), caption, partial(fits.rivals, exhibits["rivals"], result["classes"]))
 
@@ -200,7 +202,8 @@ def _loops(found: list[Mapping[str, Any]]) -> Iterator[Block]:
         return
     yield Heading("Hysteresis and degradation")
     records = [f"'{name}'" for name in dict.fromkeys(loop["record"] for loop in found)]
-    caption = f"Force against stretch in the best models, dashpots included and plain springs left out, in {wording.listed(records)}."
+    caption = f"Force against stretch in the best models' elements, in {wording.listed(records)}."
+    caption += " Dashpots are included, and plain springs left out."
     caption += " Long records are shown about their widest loop." * (not all(loop["whole"] for loop in found))
     degrades = any("nu" in loop or "eta" in loop for loop in found)
     caption += " Strength falls as ν grows, and stiffness as η grows." * degrades

@@ -8,15 +8,14 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.inference.correlation import LAGS, autocorrelation
-from hvf.inference.sample import resample
 from hvf.observations.channel import Channel, column
-from hvf.prediction.response import by_value, evaluator_for, histories, thinned
+from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, thinned
 from hvf.problem import Experiment, ModelClass
 from hvf.report.artifacts import Artifacts
 from hvf.stages.run import Run
 from hvf.stages.step import TOLERANCE, finest_level
 
-DRAWS = 192
+DRAWS = 384
 POINTS, DETAIL_POINTS = 1600, 400
 SWINGS, MOST_LAGS = 6, 50
 NOISE_LEVELS = 1536
@@ -75,7 +74,7 @@ def _level(evaluator: Evaluator, best: Array, level: int) -> int:
 
 def _draws(evaluator: Evaluator, best: Array, values: Array, weights: Array) -> Array:
     """A held-out record's own parameters stay at their best fit."""
-    values = values[resample(weights, DRAWS if evaluator.problem.width < 200_000 else DRAWS // 3)]
+    values = equally_likely(values, weights, DRAWS if evaluator.problem.width < 50_000 else DRAWS // 4)
     return np.hstack([values, np.tile(best[:, values.shape[1] :], (len(values), 1))])
 
 
@@ -93,7 +92,8 @@ def _views(channel: Channel, best: Array) -> dict[str, Array]:
     """The samples that stand for the whole; and where its swings are too many to see, a few about the peak."""
     size = len(channel)
     views = {"whole": thinned([channel.measured, best], size if channel.kind in WHOLE else POINTS)}
-    if channel.sequence and size > 240 and (period := _period(channel.measured)) < size / 4:
+    swings = channel.kind == "series" and channel.sequence and size > 240
+    if swings and (period := _period(channel.measured)) < size / 4:
         width = int(np.clip(SWINGS * period, 60, size / 4))
         middle = int(np.abs(channel.measured - channel.measured.mean()).argmax())
         first = max(min(middle - width // 2, size - width), 0)

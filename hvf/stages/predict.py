@@ -10,12 +10,11 @@ from hvf.arrays import Array
 from hvf.errors import Fault, InputError
 from hvf.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.inference.priors import Prior
-from hvf.inference.sample import resample
 from hvf.prediction.ensemble import Ensemble
 from hvf.prediction.noise import Sensor, sensor
 from hvf.prediction.reach import beyond_the_data
 from hvf.prediction.request import Request, experiments_of, outputs_for, records_for, refusal
-from hvf.prediction.response import by_value, evaluator_for, histories, response, thinned
+from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, response, thinned
 from hvf.prediction.step import Plan, plan, step_length
 from hvf.problem import ModelClass
 from hvf.stages.fit import misfit
@@ -106,10 +105,8 @@ def _add(run: Run, source: Source, forecast: Forecast, count: int) -> None:
     model_class, posterior = source.model_class, source.posterior
     experiment = experiments_of(model_class)[forecast.record]
     rng = run.random(model_class, f"predict {forecast.record}")
-    # In order along one axis, even steps through the weights also cover that axis evenly.
-    order = np.argsort(posterior.z[:, :1].sum(axis=1), kind="stable")
-    rows = order[rng.permutation(resample(posterior.weights[order], count))]
-    values = {name: posterior.values[rows, k] for k, name in enumerate(posterior.best)}
+    drawn = equally_likely(posterior.values, posterior.weights, count)[rng.permutation(count)]
+    values = dict(zip(posterior.best, drawn.T, strict=True))
     for prior in (model_class.problem.prior, experiment.prior):
         values = _with_fresh(values, prior, count, rng)
     table = np.array(list(values.values())).reshape(len(values), count).T

@@ -23,6 +23,7 @@ STATUS |= {"falsified": GREY, "failed": "#a0478a"}
 
 STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a name may hold dollar signs
+    "text.hinting": "no_hinting",  # so that text is laid out at the width that a browser gives it
     "svg.fonttype": "none",
     "svg.hashsalt": "hvf",
     "pdf.fonttype": 42,

@@ -84,8 +84,9 @@ def _autocorrelation(axes: Axes, trace: Trace) -> None:
 def channel(trace: Trace) -> Figure:
     """The whole record, a few swings about its peak, and the residuals."""
     views = [view for view in ("whole", "detail") if view in trace]
-    figure = new(1.65 + 1.45 * len(views))
-    grid = figure.add_gridspec(len(views) + 1, 3, height_ratios=[*[1.3] * len(views), 1])
+    heights = [*[1.3 if len(views) > 1 else 1.8] * len(views), 1]
+    figure = new(0.5 + 1.1 * sum(heights))
+    grid = figure.add_gridspec(len(heights), 3, height_ratios=heights)
     for row, view in enumerate(views):
         entries = compare(axes := figure.add_subplot(grid[row, :]), trace, view)
         if view == "whole" and "detail" in trace:

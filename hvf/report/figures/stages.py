@@ -127,7 +127,7 @@ def evidence(result: Result) -> Figure:
     low, high = min(every.min(), -0.1), max(every.max(), 0.1)
     for k, (axes, (title, values)) in enumerate(zip(figure.subplots(1, 3), terms.items(), strict=True)):
         axes.barh(rows, values, 0.6, color=colours)
-        axes.scatter(0, 1, 14, colours[0], "s")
+        axes.plot(0, 1, "s", color=colours[0], markersize=3.5)
         axes.axvline(0, color=DATA, linewidth=0.6)
         axes.set_title(title)
         _difference_scale(axes, low, high)

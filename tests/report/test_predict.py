@@ -1,0 +1,204 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.stats import norm
+
+from hvf.stages import predict as stage
+from tests.report.studies import CONJUGATE, call, oscillator, saved
+
+
+@pytest.fixture
+def predict(tmp_path):
+    return lambda study, *more: call("predict", saved(tmp_path, study), "--json", "--no-report", *more)
+
+
+def output(outcome, record, name):
+    assert outcome.exit_code == 0, outcome.output
+    return outcome.json["records"][record]["outputs"][name]
+
+
+def codes(outcome):
+    return {warning["code"] for warning in outcome.json["warnings"]}
+
+
+def line(new, **more):
+    """y = a x, measured once at x = 1 as 1, so that a is N(1/2, 1/2)."""
+    data = {
+        "test": {"inputs": {"x": {"values": [1]}}, "outputs": {"y": {"values": [1]}}},
+        "new": {"use": "predict", "inputs": {"x": {"values": new}}},
+    }
+    model = {"kind": "equations", "outputs": {"y": "a * x"}}
+    return CONJUGATE | {"data": data, "noise": {"y": {"sigma": 1}}, "model": model} | more
+
+
+def test_twice_the_conjugate_parameter_has_mean_1_and_variance_2_or_3_with_noise(predict):
+    limits = "--limit", "twice=2", "--limit", "twice>2", "--limit", "twice<0"
+    found = output(predict(CONJUGATE, *limits), "test", "twice")
+    for bands, variance in ((found["bands"], 2), (found["bands"]["with_noise"], 3)):
+        assert bands["mean"][0] == pytest.approx(1, abs=0.08)
+        assert bands["sd"][0] ** 2 == pytest.approx(variance, rel=0.08)
+        assert bands["q95"][0] == pytest.approx(norm(1, variance**0.5).ppf(0.95), abs=0.15)
+    bare, noisy = norm(1, 2**0.5), norm(1, 3**0.5)
+    for limit, chance in zip(
+        found["average"]["limits"],
+        (lambda d: d.sf(2) + d.cdf(-2), lambda d: d.sf(2), lambda d: d.cdf(0)),
+        strict=True,
+    ):
+        assert limit["probability"] == pytest.approx(chance(bare), abs=3 * limit["error"]) and limit["error"] < 0.012
+        assert limit["with_noise"]["probability"] == pytest.approx(chance(noisy), abs=0.03)
+
+
+def test_the_average_is_the_mixture_by_posterior_probability(predict, tmp_path):
+    """The evidences are N(1; m, 2) for prior means m of 0 and 3, and the second class has twice the prior weight."""
+    far = {"weight": 2, "parameters": {"a": {"normal": {"mean": 3, "sd": 1}}}, "model": {"outputs": {"twice": "a + 9"}}}
+    outcome = predict(CONJUGATE | {"classes": {"near": {}, "far": far}}, "--limit", "twice>7")
+    odds = np.array([1, 2]) * norm([0, 3], 2**0.5).pdf(1)
+    weights, parts = odds / odds.sum(), norm([1, 11], [2**0.5, 0.5**0.5])
+    assert outcome.json["classes"]["far"]["weight"] == pytest.approx(weights[1], abs=0.015)
+    found = output(outcome, "test", "twice")
+    mean = weights @ parts.mean()
+    assert found["bands"]["mean"][0] == pytest.approx(mean, abs=0.15)
+    assert found["bands"]["sd"][0] ** 2 == pytest.approx(weights @ parts.moment(2) - mean**2, rel=0.04)
+    for name, level in (("q05", 0.05), ("q95", 0.95)):
+        exact = brentq(lambda x, level=level: weights @ parts.cdf(x) - level, -9, 20)
+        assert found["bands"][name][0] == pytest.approx(exact, abs=0.2)
+    assert found["average"]["peak"]["q95"] == pytest.approx(exact, abs=0.1)
+    assert found["average"]["limits"][0]["probability"] == pytest.approx(weights[1], abs=0.015)
+    assert found["classes"]["near"]["limits"][0]["probability"] < 0.001
+    with np.load(tmp_path / "study.out" / "predict.npz") as arrays:
+        assert arrays["test/twice/classes/far/mean"] == pytest.approx([11], abs=0.05)
+
+
+def test_it_refuses_when_no_class_is_validated_unless_one_is_named(predict, tmp_path):
+    study = CONJUGATE | {"data": {"test": {"outputs": {"y": {"values": [-3, 5]}}}}}
+    refused = predict(study)
+    assert refused.exit_code == 3 and "--class" in refused.json["errors"][0]["message"]
+    assert not (tmp_path / "study.out" / "predict.json").exists()
+    named = predict(study, "--class", "model")
+    assert {"not_validated", "noise_understated"} <= codes(named)
+    assert output(named, "test", "twice")["bands"]["mean"][0] == pytest.approx(2 * 2 / 3, abs=0.06)
+    assert json.loads((tmp_path / "study.out" / "postcheck.json").read_text())["validated"] == []
+
+
+def test_a_coarse_new_record_gets_its_own_step_and_its_peak_between_samples(predict):
+    """The fit is nearly static, so any step does there. The new record rings at three samples to the period."""
+    slow, time = np.arange(30) * 0.1, np.arange(40) * 0.1
+    force, stiffness = np.random.default_rng(0).standard_normal(40), 420.0
+    measured = oscillator(slow, slow, stiffness, 1.0)
+    study = {
+        "data": {
+            "ramp": {"dt": 0.1, "inputs": {"f": {"values": slow}}, "outputs": {"x": {"values": measured}}},
+            "new": {"use": "predict", "dt": 0.1, "inputs": {"f": {"values": force}}},
+        },
+        "noise": {"x": {"sigma": "10% rms"}},
+        "model": {
+            "kind": "structure",
+            "masses": {"m": 1},
+            "loads": {"m": "f"},
+            "elements": {"spring": {"from": "ground", "to": "m", "law": "linear", "k": stiffness, "c": 1}},
+            "outputs": {"x": "displacement(m)"},
+        },
+    }
+    outcome = predict(study, "--output", "x", "--output", "pull=force(spring) - velocity(m) * 1", "--draws", 400)
+    exact = oscillator(time, force, stiffness, 1.0, 200)
+    peak, found = np.abs(exact).max(), output(outcome, "new", "x")
+    assert np.abs(exact[::200]).max() < 0.98 * peak
+    assert found["average"]["peak"]["q50"] == pytest.approx(peak, rel=1e-3)
+    assert found["bands"]["q50"] == pytest.approx(exact[::200], abs=1e-3 * peak)
+    assert np.mean(found["bands"]["with_noise"]["sd"]) == pytest.approx(0.1 * exact[::200].std(), rel=0.03)
+    pull = output(outcome, "new", "pull")
+    assert pull["average"]["peak"]["q50"] == pytest.approx(stiffness * peak, rel=1e-3)
+    assert pull["bands"]["with_noise"] is None
+    assert "extrapolation" in codes(outcome)
+
+
+@pytest.mark.parametrize(("new", "warned"), [([-1, 1.4], False), ([0, 1.6], True), ([-1.6, 0], True)])
+def test_it_warns_from_one_and_a_half_times_the_tested_range(predict, new, warned):
+    study = line(new, model={"kind": "equations", "outputs": {"y": "a * tanh(9 * x)"}})
+    study["data"]["test"] = {"inputs": {"x": {"values": [-1, 1]}}, "outputs": {"y": {"values": [-1, 1]}}}
+    assert ("extrapolation" in codes(predict(study, "--draws", 20))) == warned
+
+
+def test_a_new_records_own_parameters_come_from_their_priors(predict):
+    study = line([1], model={"kind": "equations", "outputs": {"y": "a * x + shift"}})
+    study["parameters"] = study["parameters"] | {"shift": 0}
+    study["data"]["new"]["parameters"] = {"shift": {"normal": {"mean": 10, "sd": 2}}}
+    bands = output(predict(study), "new", "y")["bands"]
+    assert (bands["mean"][0], bands["sd"][0]) == pytest.approx((10.5, 4.5**0.5), abs=0.1)
+
+
+def test_draws_that_fail_count_against_a_limit(predict):
+    study = line([1], model={"kind": "equations", "outputs": {"y": "a * x", "root": "sqrt(a)"}})
+    outcome = predict(study, "--limit", "root=100")
+    found = output(outcome, "new", "root")["average"]
+    assert found["limits"][0]["probability"] == pytest.approx(norm(0.5, 0.5**0.5).cdf(0), abs=0.03)
+    assert found["peak"]["q95"] is None and "simulations_failed" in codes(outcome)
+    study["model"]["outputs"]["root"] = "sqrt(-1 - a^2)"
+    failed = predict(study)
+    assert failed.exit_code == 1 and "--output" in failed.json["errors"][0]["message"]
+
+
+MIXTURE = [{"weight": 3, "mean": -1, "sigma": 1}, {"weight": 1, "mean": 5, "sigma": 2}]
+
+
+@pytest.mark.parametrize(
+    ("noise", "mean", "variance"),
+    [
+        ({"sigma": 2, "family": "laplace"}, 0, [8, 8]),
+        ({"sigma": 1, "family": "student_t", "dof": 12}, 0, [1.2, 1.2]),
+        ({"family": "mixture", "components": MIXTURE}, 0.5, [8.5, 8.5]),
+        ({"sigma": "10% each"}, 0, [1, 9]),
+        ({"sigma": "20% rms"}, 0, [4, 4]),
+        ({"sigma": 2, "correlation": 0.8}, 0, [4, 4]),
+    ],
+)
+def test_noise_on_an_unmeasured_output_follows_its_model(predict, noise, mean, variance):
+    study = line([10, 30], noise={"y": {"sigma": 1}, "w": noise})
+    study |= {"parameters": {"a": 1}, "model": {"kind": "equations", "outputs": {"y": "a * x", "w": "x"}}}
+    bands = output(predict(study, "--output", "w"), "new", "w")["bands"]["with_noise"]
+    assert bands["mean"] == pytest.approx([10 + mean, 30 + mean], abs=0.15)
+    assert np.square(bands["sd"]) == pytest.approx(variance, rel=0.1)
+
+
+def test_a_transformed_signals_sigma_is_not_added_to_the_raw_output(predict):
+    study = line([1]) | {"parameters": {"a": 1}}
+    study["data"]["test"]["outputs"]["y"]["transform"] = "log"
+    assert output(predict(study), "new", "y")["bands"]["with_noise"] is None
+
+
+def test_thinned_bands_keep_the_peak_and_the_result_ignores_jobs(predict, monkeypatch):
+    monkeypatch.setattr(stage, "KEPT_NUMBERS", 1)
+    inputs = np.sin(np.arange(5000.0))
+    inputs[1234] = 50
+    one, two = (predict(line(inputs), "--draws", 50, "--jobs", jobs) for jobs in (1, 2))
+    bands = output(one, "new", "y")["bands"]
+    assert len(bands["time"]) < 1100 and 1234 in bands["time"] and one.json == two.json
+
+
+def test_the_terminal_shows_the_users_units(frame):
+    shown = call("predict", frame / "study.yaml", "--limit", "x=1 m", "--draws", 200, "--no-report").stdout
+    assert "Predicted by ../x" in shown and "Peak of |x| in record 'next', in mm" in shown
+    assert "the probability of |x| > 1000 mm is <0.015" in shown  # 3 in 200 draws
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--class", "<c>"), "There is no class '<c>'"),
+        (("--record", "nxt"), "Did you mean 'next'?"),
+        (("--output", "travel"), "has no output 'travel'"),
+        (("--output", "x=velocity(m)"), "cannot name a new output"),
+        (("--output", "v=velocity(roof)"), "Did you mean 'velocity(m)'?"),
+        (("--limit", "x"), "Write an output and a value"),
+        (("--limit", "x=3 kN"), "is a length (m), but its limit is a force"),
+        (("--limit", "x=20"), "Give its unit"),
+        (("--limit", "x=-2 mm"), "must be above 0"),
+    ],
+)
+def test_a_bad_request_is_refused_and_loses_nothing(frame, arguments, message):
+    before = (frame / "study.out" / "predict.json").read_bytes()
+    outcome = call("predict", frame / "study.yaml", "--json", *arguments)
+    assert outcome.exit_code == 2 and message in outcome.json["errors"][0]["message"]
+    assert (frame / "study.out" / "predict.json").read_bytes() == before
