@@ -103,6 +103,16 @@ class Pencil:
         return np.column_stack([forces, *(part.matrix @ r for part in self.mass for r in self.influences)])
 
 
+def _in_whole_nodes(matrix: Any) -> Any:
+    """In compressed columns, with zeros stored to fill each 3 × 3 block if the DOFs seem to come in threes.
+
+    Entries that cancel in a regular mesh hide its nodes from the ordering, which more than doubles the work.
+    """
+    if matrix.shape[0] % 3 == 0 and (blocks := matrix.tobsr((3, 3))).nnz <= 2 * matrix.nnz:
+        return blocks.tocsc()
+    return matrix.tocsc()
+
+
 class FullSolve:
     """One set of factors at full size. ``modes[N, k]`` are its lowest, and ``vectors`` span all that is needed.
 
@@ -149,7 +159,7 @@ class FullSolve:
             diagonal = shifted.diagonal()
             shifted += diags_array(np.where(diagonal == 0, 1.0, hold * diagonal * (self.mass.diagonal() == 0)))
             try:
-                self._factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+                self._factors = splu(_in_whole_nodes(shifted), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
             except RuntimeError:
                 continue
             if not suspect or (self._factors.U.diagonal() > 0).all():

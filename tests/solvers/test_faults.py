@@ -11,6 +11,7 @@ from hvf.models.external.worker import Lost
 from tests.solvers.line import LOG_EVIDENCE, PYTHON, X, calls, finish, gone, model, start, until
 
 DAEMON = "(HERE / 'daemon').write_text(str(subprocess.Popen(['sleep', '600'], start_new_session=True).pid))\n"
+COUNT = "import itertools\ncount = itertools.count()"
 NATIVE_HANG = "import ctypes\nctypes.PyDLL(None).sleep(600)"
 """It holds the GIL, as a native solver does."""
 
@@ -84,8 +85,8 @@ def test_lost_sets_that_could_matter_fail_the_class(write, solve, monkeypatch, e
         (model(head="import no_such_package"), "No module named 'no_such_package'", 0),
         (model("import no_such_package"), "No module named 'no_such_package'", 2),
         (model("parameters['b']"), "gives no 'b' here, only: a", 2),
-        (model("raise RuntimeError('no licence')"), "no licence", 32),
-        (model("return {'z': 1}"), "no 'y', only: z", 32),
+        (model("raise RuntimeError('no licence')"), "no licence", 35),
+        (model("return {'z': 1}"), "no 'y', only: z", 35),
     ],
 )
 def test_a_broken_solver_stops_early_with_its_own_error(write, command, tmp_path, source, said, most):
@@ -95,6 +96,33 @@ def test_a_broken_solver_stops_early_with_its_own_error(write, command, tmp_path
     assert said in outcome.json["classes"]["model"]["detail"]
     assert len(calls(tmp_path)) <= most
     assert not list(tmp_path.rglob("*.journal"))
+
+
+def test_classes_that_share_a_broken_solver_do_not_each_find_that_out(write, solve, tmp_path):
+    write(model("if parameters['k'] < 9:\n    raise RuntimeError('no licence')"), "model.py")
+    classes = ", ".join(f"c{k}: {{parameters: {{k: {k}}}}}" for k in range(8, -1, -1))
+    result = solve(PYTHON, f"classes={{{classes}}}", stage="falsify", jobs=2)
+    assert all("no licence" in entry["detail"] for entry in result["classes"].values())
+    assert len(calls(tmp_path)) <= 35 + 2 * 8
+    result = solve(PYTHON, "classes={c0: {parameters: {k: 0}}, c9: {parameters: {k: 9}}}", stage="falsify")
+    assert [entry["status"] for entry in result["classes"].values()] == ["failed", "unfalsified"]
+
+
+def test_a_solver_that_fails_at_random_gives_the_sound_ones_result(write, solve):
+    write(model(), "model.py")
+    sound = solve(PYTHON)
+    write(model("if next(count) % 7 == 0:\n    raise RuntimeError('licence busy')", COUNT), "model.py")
+    assert solve(PYTHON) == sound
+
+
+def test_a_worker_killed_while_idle_is_replaced(write, simulate, tmp_path):
+    write(model("return {'y': [a] * 3}"), "model.py")
+    long = "data.test={dt: 1, inputs: {x: {file: x.txt}}, outputs: {y: {values: [1, 2, 3]}}}"
+    write("1\n" * 20_000, "x.txt")  # more than a pipe holds
+    simulate(PYTHON, long, a=1)
+    os.kill(pid := calls(tmp_path)[0][0], signal.SIGKILL)
+    until(lambda: gone(pid))
+    assert simulate(PYTHON, long, a=2).outputs["y"].tolist() == [[2, 2, 2]]
 
 
 def test_failing_on_most_of_the_prior_is_not_being_broken_whatever_the_jobs(write, solve):
