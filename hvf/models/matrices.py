@@ -1,7 +1,7 @@
 """The `matrices` kind: a linear finite element model whose mass and stiffness are sums of parts with factors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +20,8 @@ from hvf.records import FREQUENCIES, SHAPES, Record
 class Matrices:
     """``factors`` has one for each of the pencil's parts. ``rigid`` is the count of rigid-body modes, if stated.
 
-    Every set is solved at full size, unless a ``projection`` has what the record needs.
+    Every set is solved at full size, unless a ``projection`` has what the record needs. ``known`` has the needs of
+    the study's own records, so that asking for one of them at finer times does not change the modes that it takes.
     """
 
     pencil: Pencil
@@ -28,12 +29,13 @@ class Matrices:
     dynamics: Dynamics
     rigid: int | None = None
     projection: Projection | None = None
+    known: Mapping[str, Need] = field(default_factory=dict)
 
     gives: ClassVar = ("outputs", "modes")
 
     def need(self, record: Record) -> Need:
         if (modes := record.modes) is None:
-            return self.dynamics.need(record)
+            return self.dynamics.need(record, known.cutoff if (known := self.known.get(record.name)) else None)
         return Need(modes.count, tuple(sorted({int(sensor) - 1 for sensor in modes.sensors})), lowest=modes.lowest)
 
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> MatrixSimulator:

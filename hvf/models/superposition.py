@@ -42,11 +42,11 @@ class Dynamics:
     rayleigh: tuple[int, int] | None = None
     cutoff: float | None = None
 
-    def need(self, record: Record) -> Need:
+    def need(self, record: Record, rate: float | None = None) -> Need:
         grids = [signal.time for signal in record.inputs.values()] + list(record.times.values())
         spacing = min((float(np.median(np.diff(grid))) for grid in grids if len(grid) > 1), default=1.0)
         count = max(LEAST_MODES, len(self.ratios), *(self.rayleigh or ()))
-        return Need(count, tuple(sorted({*self.watched, *self.loads})), self.cutoff or 1 / spacing)
+        return Need(count, tuple(sorted({*self.watched, *self.loads})), self.cutoff or rate or 1 / spacing)
 
     def damping(self, omega: Array, rigid: int, ratios: Array) -> Array:
         """2ζω of each mode."""

@@ -98,7 +98,9 @@ class Subject:
         return replace(self.centre, table=table)
 
     def on(self, projection: Projection) -> ModelClass:
-        each, model = self.model_class, replace(self.model, projection=projection)
+        each = self.model_class
+        known = {e.record.name: self.model.need(e.record) for e in (*each.problem.experiments, *each.unfitted)}
+        model = replace(self.model, projection=projection, known=known)
         problem = replace(each.problem, experiments=_rebound(model, each.problem.experiments))
         return replace(each, problem=problem, model=model, unfitted=_rebound(model, each.unfitted))
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import io, signal, sparse
@@ -18,7 +20,9 @@ MODEL = """
 
 def modal(frequencies, more=""):
     listed = np.asarray(frequencies).tolist()
-    return f"\n    data: {{test: {{modes: {{frequencies: {listed}, {more}}}}}}}\n    noise: {{frequencies: {{sigma: 0.1% each}}}}{MODEL}"
+    return f"""
+    data: {{test: {{modes: {{frequencies: {listed}, {more}}}}}}}
+    noise: {{frequencies: {{sigma: 0.1% each}}}}{MODEL}"""
 
 
 def both_ways(study):
@@ -112,6 +116,22 @@ def test_time_histories_are_those_of_the_whole_state_space(load, tmp_path, size,
     for model_class in both_ways(load(text, *setting)):
         for found, wanted in zip(predicted(model_class, k=1.2), exact.T[[2, 0, 1]], strict=True):
             assert np.std(found - wanted) < (1e-4 if size == 4 else 1e-2) * wanted.std()
+
+
+def test_finer_output_times_keep_the_reduced_model(load, tmp_path):
+    a, b = halves(50)
+    save(tmp_path, M=np.eye(50), A=a, B=b)
+    text = f"""
+    data: {{pull: {{dt: 0.2, outputs: {{u: {{values: [0, 0, 0]}}}}}}}}
+    noise: {{u: {{sigma: 1}}}}{MODEL}
+      loads: {{50: 1}}
+      modal_damping: 0
+      outputs: {{u: displacement(50)}}
+    """
+    reduced = both_ways(load(text))[1]
+    (experiment,) = reduced.problem.experiments
+    finer = replace(experiment.record, times={"u": np.linspace(0, 0.4, 41)})
+    assert not reduced.model.bind(finer, experiment.bindings).costly
 
 
 def test_a_load_on_a_massless_dof_deflects_it_at_once(load, tmp_path):
