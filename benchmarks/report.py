@@ -22,7 +22,7 @@ from hvf.cli import hvf
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "studies" / "example-1" / "study.yaml"
-STUDIES = 100
+STUDIES = (100, 400)
 TIME = np.arange(101) * 0.05
 SIGMA = 0.01
 
@@ -108,10 +108,12 @@ def one_study(folder: Path, seed: int) -> dict[str, float] | None:
 
 def coverage(folder: Path) -> None:
     """A study with no prediction counts as a miss."""
-    found = [result for seed in range(STUDIES) if (result := one_study(folder, seed))]
-    print(f"{len(found)} of {STUDIES} studies gave a prediction. Their 90% bands cover")
-    for name in found[0]:
-        print(f"  {name}: {sum(result[name] for result in found) / STUDIES:.1%}")
+    results = [one_study(folder, seed) for seed in range(max(STUDIES))]
+    for count in STUDIES:
+        found = [result for result in results[:count] if result]
+        print(f"{len(found)} of the first {count} studies gave a prediction. Their 90% bands cover")
+        for name in found[0]:
+            print(f"  {name}: {sum(result[name] for result in found) / count:.1%}")
 
 
 def figure(folder: Path) -> None:
@@ -119,7 +121,7 @@ def figure(folder: Path) -> None:
 
     timed("run", ROOT / "studies" / "example-2" / "study.yaml", "--out", folder)
     timed("report", folder, "--figures", "png")
-    parts = [Image.open(next((folder / "figures").glob(name))) for name in ("likelihoods.png", "fit.*.png")]
+    parts = [Image.open(folder / "figures" / name) for name in ("likelihoods.png", "hysteresis.png")]
     whole = Image.new("RGB", (parts[0].width, sum(part.height for part in parts) + 30), "white")
     whole.paste(parts[0])
     whole.paste(parts[1], (0, parts[0].height + 30))

@@ -13,8 +13,8 @@ from hvf.errors import Fault, InputError
 if TYPE_CHECKING:
     from hvf.report.artifacts import Artifacts
 
-TABLES: tuple[str, ...] = ("classes", "evidence", "parameters", "channels", "choices", "phi", "reduction", "runs")
-TABLES += ("peaks", "limits", "bands")
+PREDICTED = ("peaks", "limits", "bands")
+TABLES = ("classes", "evidence", "parameters", "channels", "choices", "phi", "reduction", "runs", *PREDICTED)
 SAMPLES = ("netcdf", "anesthetic")
 SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".json": "json", ".nc": "netcdf"}
 
@@ -78,6 +78,7 @@ def export(
         files = _samples(folders, form, classes, to)
     else:
         made = sweep.table(folders, table or ("classes" if len(sources) == 1 else "runs"), classes or None)
+        _cautions(folders, table, bool(made.rows))
         content = formats.WRITERS[form](made)
         if to is None:
             click.echo(content, nl=False)
@@ -106,6 +107,17 @@ def _folders(sources: tuple[Path, ...], overrides: tuple[str, ...], out: Path | 
         if stored.result["stage"] != "postcheck" or not stored.result["complete"]:
             warn(f"{path} holds no full verdict: a class failed, or not all three stages have run.")
     return folders
+
+
+def _cautions(folders: list["Artifacts"], table: str | None, filled: bool) -> None:
+    """A table has no place for these, and its numbers should not travel without them."""
+    from hvf.report import forecast_tables
+
+    if not filled:
+        warn(f"The table '{table}' has no rows for this result.")
+    for stored in folders if table in PREDICTED else ():
+        for message in forecast_tables.warnings(stored.prediction or {"warnings": []}):
+            warn(f"{stored.path}: {message}")
 
 
 def _write(path: Path, content: bytes, folders: list["Artifacts"], sources: tuple[Path, ...] = ()) -> Path:

@@ -11,6 +11,7 @@ from hvf.expressions import ZERO
 from hvf.inference.families import GAUSSIAN, MIXTURE, STUDENT_T
 from hvf.inference.priors import Prior
 from hvf.observations.channel import Channel, Noise, column
+from hvf.prediction.response import transformed
 from hvf.problem import Experiment, ModelClass
 from hvf.study import Study
 from hvf.study.classes import candidates
@@ -66,8 +67,7 @@ def _innovations(noise: Noise, shape: Array, size: tuple[int, ...], rng: np.rand
 def sensor(study: Study, model_class: ModelClass, experiment: Experiment, name: str, typical: Array) -> Sensor | None:
     """The noise on an output, of which ``typical`` is a response. None if the study's noise does not carry over."""
     everywhere = (*model_class.problem.experiments, *model_class.unfitted)
-    series = [s for e in everywhere for s in e.observations if getattr(s, "output", None) == name]
-    if any(getattr(getattr(s, "conditioning", None), "transform", None) is not None for s in series):
+    if any(transformed(each, name) for each in everywhere):
         return None  # its sigma is that of the transformed signal
 
     def measured(experiments: tuple[Experiment, ...]) -> list[Channel]:

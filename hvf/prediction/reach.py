@@ -11,7 +11,7 @@ from hvf.expressions import symbol
 from hvf.models import Model
 from hvf.models.equations import Equations
 from hvf.models.structure import Structure
-from hvf.prediction.request import offered, unit_of
+from hvf.prediction.request import in_si, offered, unit_of
 from hvf.prediction.response import by_value, has_history, histories, response, stretch
 from hvf.problem import Experiment, ModelClass
 from hvf.study.records import for_prediction
@@ -82,7 +82,9 @@ def beyond_the_data(
     asked = [gauge for gauge in found if gauge[1] in outputs and gauge[0] > BEYOND]
     _, name, *numbers = max(asked or found)
     unit = unit_of(model_class, name)
-    text, factor = (unit.text, unit.factor) if unit else (_gauged(model_class.model)[1].get(name, ""), 1.0)
+    text, factor = (
+        (unit.text, unit.factor) if unit else (_gauged(model_class.model)[1].get(name, "") * in_si(model_class), 1.0)
+    )
     reached, low_text, high_text = (f"{number / factor:.3g}" for number in numbers)
     text = text and f" {text}"
     return (

@@ -115,13 +115,21 @@ def outputs_for(classes: Sequence[ModelClass], record: str, request: Request) ->
     return outputs
 
 
+def in_si(model_class: ModelClass) -> bool:
+    """A study whose signals state no unit may be in consistent units of its own, and is not labelled as SI."""
+    experiments = experiments_of(model_class).values()
+    return any(part.unit for e in experiments for part in e.channels) or any(
+        s.unit for e in experiments for s in e.record.inputs.values()
+    )
+
+
 def unit_of(model_class: ModelClass, output: str) -> Unit | None:
     """That of its measurements, or else the SI unit of its expression."""
     for experiment in experiments_of(model_class).values():
         for channel in experiment.channels:
             if channel.name == output and channel.kind == "series" and channel.unit:
                 return channel.unit
-    dimension: Dimension | None = model_class.outputs.get(output)
+    dimension: Dimension | None = model_class.outputs.get(output) if in_si(model_class) else None
     return None if dimension is None else Unit("" if dimension == PURE else str(dimension), 1.0, dimension)
 
 

@@ -91,6 +91,12 @@ def has_history(experiment: Experiment) -> bool:
     return not (experiment.record.modes or experiment.record.spectra)
 
 
+def transformed(experiment: Experiment, output: str) -> bool:
+    """Whether what is compared is a function of the output, in other units than its own."""
+    series = (each for each in experiment.observations if isinstance(each, Series) and each.output == output)
+    return any(each.conditioning.transform is not None for each in series)
+
+
 def thinned(signals: Sequence[Array], most: int) -> Array:
     """At most about ``most`` indices, among them each signal's highest and lowest value in every short stretch."""
     size = len(signals[0])

@@ -31,6 +31,22 @@ class Plan:
     converged: bool
     typical: list[Array]
 
+    @property
+    def hidden(self) -> list[float]:
+        """Per output, the share of its peak that may still be missed: a solver, or a very long record, has few parts.
+
+        A smooth crest rises above its nearest sample by at most an eighth of the second difference.
+        """
+        (experiment,) = self.problem.experiments
+        shares = []
+        for signal in self.typical:
+            top = int(np.abs(signal).argmax())
+            smooth = experiment.record.timed and experiment.simulator.has_memory and 0 < top < len(signal) - 1
+            bend = abs(np.diff(signal[top - 1 : top + 2], 2)[0] / signal[top]) if smooth else 0.0
+            unchecked = not self.problem.stepped or 2 * self.problem.size > MOST_SAMPLES
+            shares.append(float(bend) / 8 / self.parts**2 * unchecked)
+        return shares
+
 
 def step_length(problem: Problem, level: int) -> float:
     """The shortest mean step among the records that run in time."""

@@ -10,6 +10,7 @@ from hvf import wording
 from hvf.execute import Stopped
 from hvf.expressions import ZERO, Expr, substitute, symbol
 from hvf.models.structure import Element, Structure
+from hvf.prediction.request import in_si
 from hvf.prediction.response import by_value, evaluator_for, has_history, histories, response, stretch, thinned
 from hvf.problem import ModelClass
 from hvf.report.artifacts import Artifacts
@@ -115,6 +116,7 @@ def _loops(run: Run, model_class: ModelClass, entry: wording.Result) -> Iterator
             if size > widest.get(name, {"size": 0})["size"]:
                 place = {"element": name, "record": record.name, "timed": record.timed, "size": size}
                 place["elastic"] = element.law in ("power", "gap") and element.dashpot == ZERO
+                place["si"] = in_si(model_class)
                 widest[name] = place | _loop(record.times["0"], own)
     yield from widest.values()
 

@@ -9,7 +9,8 @@ from hvf.arrays import Array
 from hvf.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.inference.correlation import LAGS, autocorrelation
 from hvf.observations.channel import Channel, column
-from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, thinned
+from hvf.prediction.request import unit_of
+from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, thinned, transformed
 from hvf.problem import Experiment, ModelClass
 from hvf.report.artifacts import Artifacts
 from hvf.stages.run import Run
@@ -51,7 +52,9 @@ def traces(
             drawn = _at(evaluator, values, level, views) if spread else {}
             for k in wanted:
                 channel, fit = experiment.channels[k], predicted[k][0]
-                trace = _head(experiment, channel) | _residuals(channel, fit, evaluator.problem.values(best))
+                trace = _head(model_class, experiment, channel) | _residuals(
+                    channel, fit, evaluator.problem.values(best)
+                )
                 trace["misfit"] = entry["channels"][channel.record][channel.name]["misfit"]
                 for view, kept in views[k].items():
                     rows = drawn.get((k, view), fit[None, kept])
@@ -108,8 +111,10 @@ def _period(signal: Array) -> float:
     return len(signal) / max(int(np.searchsorted(power, power[-1] / 2)), 1)
 
 
-def _head(experiment: Experiment, channel: Channel) -> dict[str, Any]:
+def _head(model_class: ModelClass, experiment: Experiment, channel: Channel) -> dict[str, Any]:
     record, unit = experiment.record, channel.unit
+    if unit is None and channel.kind == "series" and not transformed(experiment, channel.name):
+        unit = unit_of(model_class, channel.name)
     axis, along = channel.axis, "Time (s)"
     if channel.kind == "spectrum":
         along = "Frequency (Hz)"

@@ -118,7 +118,7 @@ def _add(run: Run, source: Source, forecast: Forecast, count: int) -> None:
             raise NoPrediction(_nothing_ran(evaluator, model_class, forecast))
         sensors = {}
         for name, typical in zip(forecast.outputs, steps.typical, strict=True):
-            most = max(KEPT_NUMBERS // (count * len(forecast.outputs)), 1000)
+            most = int(np.clip(KEPT_NUMBERS // (count * len(forecast.outputs)), 1000, 10_000))
             forecast.axis[name] = record.times[name][forecast.kept.setdefault(name, thinned([typical], most))]
             if found := sensor(run.study, model_class, experiment, name, typical):
                 sensors[name], values = found, _with_fresh(values, found.prior, count, rng)
@@ -177,6 +177,10 @@ def _warn(source: Source, forecast: Forecast, steps: Plan) -> None:
     if not steps.converged:
         message = f"On {where}, halving the finest time step still moves the response. It may be chaotic, or stiff."
         forecast.warn("step_not_converged", source, message)
+    for name, share in zip(forecast.outputs, steps.hidden, strict=True):
+        if share > 0.01:
+            message = f"On {where}, the peak of {name} may fall between samples, and be up to {share:.0%} higher."
+            forecast.warn("peak_between_samples", source, f"{message} Sample the record's inputs more finely.")
     peaks = forecast.plain[forecast.outputs[0], source.model_class.name].peaks
     if failed := int(np.isnan(peaks).sum()):
         message = (

@@ -76,6 +76,17 @@ def test_a_users_solver_runs_once_for_the_report_and_never_twice_for_a_predictio
     assert len(log.read_text()) == calls
 
 
+def test_a_solvers_peak_between_samples_is_warned_of(tmp_path):
+    """Its response swings once in five samples, and hvf cannot ask it for more."""
+    (tmp_path / "model.py").write_text(SOLVER.format(log=str(tmp_path / "calls")))
+    swings = {"values": np.sin(2 * np.pi * np.arange(10) / 5)}
+    data = {"test": {"dt": 0.1, "inputs": {"x": swings}, "outputs": {"y": swings}}}
+    study = {"data": data, "noise": {"y": {"sigma": 0.1}}, "parameters": {"a": 1}}
+    study |= {"model": {"kind": "python", "function": "model.py:simulate"}}
+    outcome = call("predict", saved(tmp_path, study), "--json", "--no-report", "--jobs", 1)
+    assert "peak_between_samples" in {warning["code"] for warning in outcome.json["warnings"]}
+
+
 def test_a_table_is_reported_from_its_own_rows_and_cannot_predict(tmp_path):
     draws = norm.ppf((np.arange(400) + 0.5) / 400)
     np.savetxt(tmp_path / "rows.csv", np.c_[draws, draws], delimiter=",", header="a,y", comments="")

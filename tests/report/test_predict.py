@@ -5,6 +5,9 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import norm
 
+from hvf.expressions import number
+from hvf.observations.channel import Noise
+from hvf.prediction.noise import Sensor
 from hvf.stages import predict as stage
 from tests.report.studies import CONJUGATE, call, oscillator, saved
 
@@ -160,6 +163,12 @@ def test_noise_on_an_unmeasured_output_follows_its_model(predict, noise, mean, v
     bands = output(predict(study, "--output", "w"), "new", "w")["bands"]["with_noise"]
     assert bands["mean"] == pytest.approx([10 + mean, 30 + mean], abs=0.15)
     assert np.square(bands["sd"]) == pytest.approx(variance, rel=0.1)
+
+
+def test_correlated_noise_is_correlated():
+    noise = Sensor(Noise(number(2.0), correlation=number(0.8)))
+    read = noise.read(np.zeros((4000, 3)), {}, np.random.default_rng(0))
+    assert np.cov(read.T) == pytest.approx(4 * 0.8 ** np.abs(np.subtract.outer(range(3), range(3))), abs=0.25)
 
 
 def test_a_transformed_signals_sigma_is_not_added_to_the_raw_output(predict):

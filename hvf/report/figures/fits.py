@@ -53,7 +53,7 @@ def compare(axes: Axes, trace: Trace, view: str) -> dict[str, Any]:
 
 def _span(axes: Axes, trace: Trace, x: Array, apart: bool) -> None:
     if _counts(trace):
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         axes.set_xlim(x.min() - 0.6, x.max() + 0.6)
     elif not apart and trace["ordered"]:
         axes.margins(x=0)
@@ -135,8 +135,8 @@ def loops(found: Sequence[Trace]) -> Figure:
             ("stretch", {"m": 1.0, "mm": 1e-3}, axes.xaxis),
             ("force", {"MN": 1e6, "kN": 1e3, "N": 1.0}, axes.yaxis),
         ):
-            unit, factor = _in_handy_unit([other[name] for other in alike], units)
-            axis.set_label_text(f"{name.title()} ({unit})")
+            unit, factor = _in_handy_unit([other[name] for other in alike], units if group[0]["si"] else {"": 1.0})
+            axis.set_label_text(titled(name.title(), unit))
             few_ticks(axis, 5)
             factors.append(factor)
         for loop in alike:

@@ -80,6 +80,7 @@ def shape_entries(axes: Axes, trace: Trace) -> dict[str, Any]:
         axes.plot(found["measured"], found["best"], "x", color=MODEL),
     )
     axes.set(xlabel="Measured entry of a shape", ylabel="Model's entry")
+    few_ticks(axes.xaxis, 5)
     return {"measured": line, "best model": best}
 
 
