@@ -105,7 +105,8 @@ def test_another_version_is_refused_and_a_lost_scheduler_ends_the_run(cluster, w
     assert outcome.exit_code == 1 and "was lost" in outcome.json["errors"][0]["message"]
 
 
-def test_no_scheduler_is_bad_usage(write, command, closed_port, monkeypatch):
+@pytest.mark.parametrize("scheme", ["tcp", "tpc"])
+def test_no_scheduler_is_bad_usage(write, command, closed_port, monkeypatch, scheme):
     monkeypatch.setattr(cluster_module, "CONNECT_TIME", 0.2)
-    outcome = command("falsify", write(OSCILLATOR), "--scheduler", f"tcp://127.0.0.1:{closed_port}")
+    outcome = command("falsify", write(OSCILLATOR), "--scheduler", f"{scheme}://127.0.0.1:{closed_port}")
     assert outcome.exit_code == 2 and "dask scheduler" in outcome.stderr

@@ -1,11 +1,14 @@
 import os
 import signal
+import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import hvf
 from hvf.models import Status
+from hvf.models.external import launch
 from hvf.models.external.solver import ExternalSimulator
 from hvf.models.external.worker import Lost
 from tests.solvers.line import LOG_EVIDENCE, PYTHON, X, calls, finish, gone, model, start, until
@@ -113,6 +116,12 @@ def test_a_solver_that_fails_at_random_gives_the_sound_ones_result(write, solve)
     sound = solve(PYTHON)
     write(model("if next(count) % 7 == 0:\n    raise RuntimeError('licence busy')", COUNT), "model.py")
     assert solve(PYTHON) == sound
+
+
+def test_workers_start_without_the_nursery_as_they_do_off_linux(write, simulate, monkeypatch):
+    monkeypatch.setattr(launch, "sys", SimpleNamespace(platform="darwin", executable=sys.executable))
+    write(model("if a == 2:\n    os.abort()"), "model.py")
+    assert simulate(PYTHON, a=[2, 1]).status.tolist() == [Status.FAILED, Status.OK]
 
 
 def test_a_worker_killed_while_idle_is_replaced(write, simulate, tmp_path):
