@@ -38,13 +38,15 @@ class Plan:
         A smooth crest rises above its nearest sample by at most an eighth of the second difference.
         """
         (experiment,) = self.problem.experiments
+        checked = self.problem.stepped and 2 * self.problem.size <= MOST_SAMPLES
+        if checked or not (experiment.record.timed and experiment.simulator.has_memory):
+            return [0.0] * len(self.typical)
         shares = []
         for signal in self.typical:
-            top = int(np.abs(signal).argmax())
-            smooth = experiment.record.timed and experiment.simulator.has_memory and 0 < top < len(signal) - 1
-            bend = abs(np.diff(signal[top - 1 : top + 2], 2)[0] / signal[top]) if smooth else 0.0
-            unchecked = not self.problem.stepped or 2 * self.problem.size > MOST_SAMPLES
-            shares.append(float(bend) / 8 / self.parts**2 * unchecked)
+            size = np.abs(signal)
+            crests = (size[1:-1] >= size[:-2]) & (size[1:-1] >= size[2:])
+            tops = (size[1:-1] + np.abs(np.diff(signal, 2)) / 8 / self.parts**2)[crests]
+            shares.append(float(tops.max(initial=size.max()) / (size.max() or 1.0) - 1))
         return shares
 
 
