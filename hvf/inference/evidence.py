@@ -58,10 +58,11 @@ def by_nested_and_importance(start: Start) -> Estimate:
     """Nested sampling finds where the posterior lies, and importance sampling measures it."""
     likelihood, dimension = start.likelihood, start.z.shape[1]
     peaks = more_peaks(likelihood, posterior_peaks(likelihood, start.optima), start.z, start.values)
-    scouted = nested_sampling(likelihood, start.z, start.values, Effort.scouting(dimension), start.rng)
+    scouting = Effort.scouting(np.array([peak.z for peak in peaks]).reshape(-1, dimension))
+    scouted = nested_sampling(likelihood, start.z, start.values, scouting, start.rng)
     refined = _first_pass(start, scouted, peaks)
     seen: list[Sample] = [scouted, refined]
-    if SIMPLE < refined.efficiency and not _good(refined, scouted, SMOOTH):
+    if refined.efficiency > SIMPLE and not _good(refined, scouted, SMOOTH):
         refined = _refit(start, scouted, peaks, seen)
     if _good(refined, scouted, SMOOTH / 2) and _agree(scouted, refined, 0.25 * dimension):
         return _refined(refined, scouted)

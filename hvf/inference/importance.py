@@ -8,7 +8,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.families import LOG_ROOT_TWO_PI, squares
 from hvf.inference.mixture import Mixture
-from hvf.inference.nested import Likelihood
+from hvf.inference.replacement import Likelihood
 from hvf.inference.sample import Sample
 
 MAX_PARETO_K = 0.7
