@@ -6,10 +6,12 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.calls import Calls, Witness
 from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.inference.bounds import Criterion
@@ -19,14 +21,14 @@ from hvf.journal import Journal
 from hvf.models import Status
 from hvf.problem import Batch, Problem, Scores
 from hvf.queries import Answer, HalvingQuery, ObjectiveQuery, Query, ScoreQuery
+from hvf.stopping import ClassFailed, SolverBroken
 
 LANES = 16
 CHUNK_NUMBERS = 1 << 18
 """A chunk's predictions fit a core's cache, unless one set per lane is already more."""
 MEMORY_NUMBERS = 1 << 23
-WORTH_A_THREAD = 100_000
-"""Steps and samples, summed over a batch, under which handing half to another thread costs more than it saves."""
 JOURNAL_BYTES = 1 << 20
+HELD_BYTES = 1 << 12
 KEPT_FAILURES = 10
 
 
@@ -37,17 +39,22 @@ class Tally:
     evaluations: int = 0
     failures: list[dict[str, object]] = field(default_factory=list)
     lost: list[list[float]] = field(default_factory=list)
+    witness: Witness = field(default_factory=Witness)
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """``on_simulated`` hears of each batch that really ran."""
+    """``on_simulated`` hears of each batch that really ran.
+
+    ``on_call`` hears of a solver's sets: how many, and the seconds that they took, or None if the journal had them.
+    """
 
     problem: Problem
     executor: Executor
     journal: Journal | None = None
     on_simulated: Callable[[int], None] = lambda count: None
     tally: Tally = field(default_factory=Tally)
+    on_call: Callable[[int, float | None], None] = lambda count, seconds: None
 
     def of(self, problem: Problem) -> "Evaluator":
         """For a variant of the problem, with the same journal and tally."""
@@ -61,7 +68,10 @@ class Evaluator:
 
     def batch(self, z: Array, level: int) -> Batch:
         """Whole predictions, for a few models."""
-        return self.unpack(z, self.ask(Query(level), z))
+        answer = self.ask(Query(level), z)
+        if len(z) == 1 and answer.status[0] == Status.LOST:  # a verdict may rest on this one model
+            raise ClassFailed(f"A simulation that it cannot do without was lost. {answer.complaints.get(0, '')}")
+        return self.unpack(z, answer)
 
     def unpack(self, z: Array, answer: Answer) -> Batch:
         predicted = np.hsplit(answer.rows, np.cumsum([len(channel) for channel in self.problem.channels])[:-1])
@@ -76,7 +86,7 @@ class Evaluator:
 
     def ask(self, query: Query, z: Array, remember: bool = True) -> Answer:
         self.tally.evaluations += len(z)
-        if self.problem.costly:
+        if self.set_by_set:
             answer = self._one_by_one(query, z)
         else:
             size = max(LANES, min(MEMORY_NUMBERS // self.problem.width, 8192) // LANES * LANES)
@@ -90,25 +100,49 @@ class Evaluator:
         if (answer := self.recall(key)) is None:
             self.executor.check()
             effort = len(z) * (self._steps << query.level) + len(z) * self.problem.width
-            threads = min(self.executor.share, 1 + effort // WORTH_A_THREAD, self._affordable_threads)
+            threads = min(self.executor.share, 1 + effort // self.executor.grain, self._affordable_threads)
             size = LANES // 2 * -(-len(z) // (threads * LANES // 2))
             parts = [(query, z[k : k + size]) for k in range(0, len(z), size)]
-            answer = _joined(self.executor.spread(_in_chunks, self.problem, parts))
+            self.executor.limits.start(len(z), exempt=self.journal is None)
+            try:
+                answer = _joined(self.executor.spread(_in_chunks, self.problem, parts, effort))
+            finally:
+                self.executor.limits.end()
             if remember and answer.table.nbytes < JOURNAL_BYTES:
                 self.keep(key, answer)
             self.on_simulated(len(z))
         return answer
 
     def _one_by_one(self, query: Query, z: Array) -> Answer:
+        self.executor.check()
         keys = [self.key(query, row) for row in z]
         answers = {k: answer for k, key in enumerate(keys) if (answer := self.recall(key)) is not None}
-        missing = [k for k in range(len(z)) if k not in answers]
-        self.executor.check()
-        for done, answer in self.executor.stream(_in_chunks, self.problem, [(query, z[k : k + 1]) for k in missing]):
-            answers[missing[done]] = answer
-            self.keep(keys[missing[done]], answer)
-            self.on_simulated(1)
-            self.executor.check()
+        for k, answer in answers.items():
+            self.tally.witness.note(self.problem, z[k : k + 1], answer)
+        self.on_call(len(answers), None)
+        # Sets are grouped by their place in the batch, so that the groups do not depend on the number of jobs.
+        size = min(experiment.simulator.group for experiment in self.problem.experiments)
+        size = max(min(size, MEMORY_NUMBERS // self.problem.width), 1)
+        groups = [
+            list(rows) for _, rows in groupby((k for k in range(len(z)) if k not in answers), lambda k: k // size)
+        ]
+
+        def ran(group: int, answer: Answer, seconds: float) -> None:
+            answers.update(zip(groups[group], _split(answer), strict=True))
+            self.on_call(len(answer.table), seconds)
+            self.on_simulated(len(answer.table))
+
+        def believed(group: int, answer: Answer) -> None:
+            for k, own in zip(groups[group], _split(answer), strict=True):
+                self.keep(keys[k], own)
+
+        parts, witness = [z[rows] for rows in groups], self.tally.witness
+        try:
+            Calls(self.executor, self.problem, query, parts, witness, self._patience, ran, believed).run()
+        except SolverBroken:
+            if witness.z is None and (rows := sorted(answers)):
+                self._note(z[rows], _joined([answers[k] for k in rows]))
+            raise
         return _joined([answers[k] for k in range(len(z))])
 
     def _note(self, z: Array, answer: Answer) -> None:
@@ -116,6 +150,15 @@ class Evaluator:
         for row, message in sorted(answer.complaints.items())[: KEPT_FAILURES - len(self.tally.failures)]:
             parameters = {name: float(value[0]) for name, value in self.problem.values(z[row : row + 1]).items()}
             self.tally.failures.append({"parameters": parameters, "message": message})
+
+    @cached_property
+    def set_by_set(self) -> bool:
+        """Whether each set is journalled by itself."""
+        return self.problem.costly or self._patience > 0
+
+    @cached_property
+    def _patience(self) -> int:
+        return max(experiment.simulator.patience for experiment in self.problem.experiments)
 
     @cached_property
     def _steps(self) -> int:
@@ -136,7 +179,9 @@ class Evaluator:
         """A lost simulation is no answer, and is never kept."""
         if self.journal is not None and not (answer.status == Status.LOST).any():
             complaints = json.dumps(answer.complaints).encode() if answer.complaints else b""
-            self.journal.put(key, struct.pack("<QQ", *answer.table.shape) + answer.table.tobytes() + complaints)
+            payload = struct.pack("<QQ", *answer.table.shape) + answer.table.tobytes() + complaints
+            self.journal.put(key, payload, hold=self.set_by_set and len(payload) < HELD_BYTES)
+            self.executor.limits.saved()
 
     def recall(self, key: bytes) -> Answer | None:
         if self.journal is None or (payload := self.journal.get(key)) is None:
@@ -157,6 +202,11 @@ def _in_chunks(problem: Problem, part: tuple[Query, Array]) -> Answer:
     if problem.width * LANES > MEMORY_NUMBERS:
         size = LANES // 2
     return _joined([query(problem, z[k : k + size]) for k in range(0, len(z), size)])
+
+
+def _split(answer: Answer) -> list[Answer]:
+    said = answer.complaints
+    return [Answer(row[None], {0: said[k]} if k in said else {}) for k, row in enumerate(answer.table)]
 
 
 def _joined(answers: list[Answer]) -> Answer:
@@ -188,13 +238,13 @@ class Objective:
         evaluator, query = self.evaluator, replace(self.query, features=True)
         key = evaluator.key(query, np.hstack([z, steps]))
         # The errors of a long record are too many to journal, so it keeps their slopes instead.
-        if not self.costly and (answer := evaluator.recall(key)) is not None:
+        if not evaluator.set_by_set and (answer := evaluator.recall(key)) is not None:
             evaluator.tally.evaluations += count * (dimension + 1)
             rows = answer.rows
         else:
             size = max(1, MEMORY_NUMBERS // (evaluator.problem.width * (dimension + 1)))
             rows = np.vstack([self._slopes(query, z[k : k + size], steps[k : k + size]) for k in range(0, count, size)])
-            if not self.costly:
+            if not evaluator.set_by_set:
                 evaluator.keep(key, Answer(np.hstack([np.zeros((count, 2)), rows]), {}))
         return Slope(rows[:, 0], rows[:, 1 : dimension + 1], rows[:, dimension + 1 :].reshape(count, dimension, -1))
 

@@ -8,6 +8,7 @@ import os
 import struct
 import uuid
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 _HEAD = struct.Struct("<16sQI")
@@ -17,11 +18,16 @@ class Journal:
     """Each process appends to a file of its own, so runs can share the folder. Entries carry a checksum."""
 
     def __init__(self, folder: Path, replay: bool = True) -> None:
+        """Without ``replay`` the old entries go, or a later run could take them in place of the new."""
         self._folder = folder
         self._entries: dict[bytes, memoryview] = {}
         self._file: int | None = None
-        for path in sorted(folder.glob("*.journal")) if replay else ():
-            self._read(memoryview(path.read_bytes()))
+        for path in sorted(folder.glob("*.journal")):
+            with suppress(FileNotFoundError, PermissionError):  # another run has removed it, or has it open
+                if replay:
+                    self._read(memoryview(path.read_bytes()))
+                else:
+                    path.unlink()
 
     def _read(self, content: memoryview) -> None:
         """Take the sound entries. A torn or damaged one is passed over, and so will be redone."""
@@ -36,14 +42,20 @@ class Journal:
     def get(self, key: bytes) -> memoryview | None:
         return self._entries.get(key)
 
-    def put(self, key: bytes, payload: bytes) -> None:
+    def put(self, key: bytes, payload: bytes, hold: bool = False) -> None:
+        """With ``hold`` this run can get it back too, which is worth the memory for a solver's answers."""
+        if hold:
+            self._entries[key] = memoryview(payload)
         if self._file is None:
             self._folder.mkdir(parents=True, exist_ok=True)
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
             self._file = os.open(self._folder / f"{uuid.uuid4().hex}.journal", flags, 0o666)
         entry = _HEAD.pack(key, len(payload), zlib.crc32(payload, zlib.crc32(key))) + payload
-        while entry:
-            entry = entry[os.write(self._file, entry) :]
+        try:
+            while entry:
+                entry = entry[os.write(self._file, entry) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._folder)) from None
 
     def close(self) -> None:
         if self._file is not None:

@@ -13,8 +13,9 @@ from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.folder import RESOLVED, Folder, default_folders, opened
 from hvf.stages.pipeline import STAGES, stages
-from hvf.stages.results import Findings, arrays, document
+from hvf.stages.results import Findings, arrays, document, unfinished
 from hvf.stages.run import Progress, Run
+from hvf.stopping import LimitReached
 from hvf.store import Cache, to_json, to_npz
 from hvf.study import Study
 
@@ -25,12 +26,21 @@ class Session:
     folder: Folder
 
     def advance(self, last: str) -> tuple[Findings, dict[str, Any]]:
-        """Bring the stages up to ``last`` up to date, writing each one's artifacts as it ends."""
+        """Bring the stages up to ``last`` up to date, writing each one's artifacts as it ends.
+
+        Raises `LimitReached` if the executor has limits. `stopped` then gives the result.
+        """
         for findings in stages(self.run, last):
             result = document(findings)
             self.folder.write(f"{findings.stage}.npz", to_npz(arrays(findings)))
             self.folder.write(f"{findings.stage}.json", to_json(result).encode())
         return findings, result
+
+    def stopped(self, last: str, limit: LimitReached) -> dict[str, Any]:
+        """Write a result with no verdict."""
+        result = unfinished(last, f"{limit} Finished work is kept: the same command goes on from here.")
+        self.folder.write(f"{last}.json", to_json(result).encode())
+        return result
 
 
 @contextmanager

@@ -28,7 +28,15 @@ def write_atomically(path: Path, content: bytes) -> None:
     try:
         draft.write_bytes(content)
         os.replace(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed run left. Only whoever holds the folder's lock may do this."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.part"):
         draft.unlink(missing_ok=True)
 
 
@@ -88,6 +96,9 @@ class Cache:
             return kind(**json.loads(arrays.pop("json").tobytes()), **arrays)
         except Exception:  # zipfile alone has half a dozen ways to say that bytes are wrong
             return None
+
+    def forget(self, key: str) -> None:
+        (self.folder / f"{key}.npz").unlink(missing_ok=True)
 
     def save(self, key: str, item: Any) -> None:
         parts = {f.name: getattr(item, f.name) for f in fields(item)}

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from hvf.errors import Fault, InputError
+from hvf.stopping import ClassFailed
 
 
 class Exit(IntEnum):
@@ -39,6 +40,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             _end(Exit.BAD_INPUT, error.faults, as_json)
+        except ClassFailed as error:
+            _end(Exit.FAILURE, [Fault(str(error))], as_json)
         except click.UsageError as error:
             if as_json:
                 _print_json([Fault(error.format_message())])

@@ -3,6 +3,7 @@
 import threading
 import time
 from pathlib import Path
+from statistics import fmean
 
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
@@ -11,7 +12,9 @@ from hvf.cli.terminal import console, text
 from hvf.stages.run import Progress
 from hvf.wording import counted, duration
 
-FORECAST_AFTER = 5.0
+FORECAST_AFTER = 3.0
+FIRST_CALLS = 4
+CHEAP_ROUTE = 500
 WORTH_A_FORECAST = 60.0
 
 
@@ -24,6 +27,7 @@ class Display(Progress):
             *columns, TimeElapsedColumn(), console=self._console, transient=True, disable=hidden, redirect_stdout=False
         )
         self._task: TaskID | None = None
+        self._told: set[str] = set()
 
     def say(self, line: str) -> None:
         if not self._quiet:
@@ -34,8 +38,10 @@ class Display(Progress):
 
     def stage(self, name: str, classes: int, expected: int, later: int) -> None:
         self._name, self._classes, self._expected, self._later = name, classes, expected, later
-        self._done = self._reused = self._simulated = 0
-        self._started, self._forecast_due = time.monotonic(), True
+        self._done = self._reused = self._simulated = self._recalled = 0
+        self._calls: list[float] = []
+        self._first: tuple[float, int] | None = None
+        self._started, self._forecast_due = time.monotonic(), classes > 0
         if classes:
             self._task = self._bars.add_task(name, total=classes, note="classes")
             if not self._bars.disable:
@@ -46,23 +52,46 @@ class Display(Progress):
             self._simulated += count
             if self._task is not None and not self._bars.disable:
                 self._bars.update(self._task, note=f"classes, {self._simulated:,} simulations")
-            if (
-                self._forecast_due
-                and self._simulated >= 4
-                and (spent := time.monotonic() - self._started) > FORECAST_AFTER
-            ):
-                self._forecast_due = False
-                self._forecast(spent / self._simulated)
+            # From the first batch on, as compiling or waiting for workers will not be repeated.
+            self._first = self._first or (time.monotonic(), self._simulated)
+            spent, since = time.monotonic() - self._first[0], self._simulated - self._first[1]
+            if self._forecast_due and not self._calls and since >= FIRST_CALLS and spent > FORECAST_AFTER:
+                self._forecast(spent / since, 1)
 
-    def _forecast(self, each: float) -> None:
-        left = max(self._expected * (1 - self._reused / self._classes) - self._simulated, 0) * each
-        if left + self._later * each > WORTH_A_FORECAST:
-            later = (
-                f" Stage 2 then takes about {duration(self._later * each)} for each class that stands."
-                if self._later
-                else ""
-            )
-            self.say(f"Forecast: at {each:.2g} s a simulation, {self._name} takes about {duration(left)} more.{later}")
+    def called(self, count: int, seconds: float | None, width: int) -> None:
+        with self._lock:
+            if seconds is None:
+                self._recalled += count
+                return
+            self._calls.append(seconds / count)
+            spent = time.monotonic() - self._started
+            enough = len(self._calls) >= FIRST_CALLS or spent > WORTH_A_FORECAST
+            if self._forecast_due and enough and spent > FORECAST_AFTER:
+                # The first calls also start the workers, so the later half tells more.
+                self._forecast(fmean(self._calls[len(self._calls) // 2 :]), width)
+            if not self._forecast_due:
+                del self._calls[1:]
+
+    def _forecast(self, each: float, width: int) -> None:
+        self._forecast_due = False
+        left = max(self._expected * (1 - self._reused / self._classes) - self._simulated - self._recalled, 0)
+        now, later = left * each / width, self._later * each / width
+        if now + later < WORTH_A_FORECAST:
+            return
+        pace = f"{each:.3g} s a simulation" + (f", {width} at a time" if width > 1 else "")
+        line = f"Forecast: at {pace}, {self._name} takes about {duration(now)} more."
+        if later:
+            line += f" Stage 2 then takes about {duration(later)} for each class that stands."
+        if self._later > CHEAP_ROUTE and later > 10 * WORTH_A_FORECAST:
+            line += f" With `select: {{budget: {CHEAP_ROUTE}}}` that would be {duration(CHEAP_ROUTE * each / width)}."
+        self.say(line)
+
+    def failed(self, name: str, message: str) -> None:
+        """At once, so that nobody waits for the other classes to learn that a solver is broken."""
+        with self._lock:
+            if self._classes > 1 and message not in self._told and len(self._told) < 3:
+                self._told.add(message)
+                self._console.print(text(f"{name} failed. {message}", "red", lines=True), soft_wrap=True)
 
     def finished(self, name: str, reused: bool) -> None:
         with self._lock:

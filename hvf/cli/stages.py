@@ -22,7 +22,8 @@ _EXAMPLES = """Earlier stages are brought up to date first, and finished work is
 \b
 Examples:
   hvf {name} study.yaml
-  hvf {name} study.yaml --set falsify.phi=0.9 --json"""
+  hvf {name} study.yaml --set falsify.phi=0.9 --json
+  hvf {name} study.yaml --max-time 8h --scheduler tcp://127.0.0.1:8786"""
 
 
 def _command(name: str) -> click.Command:
@@ -31,24 +32,36 @@ def _command(name: str) -> click.Command:
     @options.out
     @options.overrides
     @options.jobs
+    @options.scheduler
+    @options.max_time
+    @options.max_evaluations
     @options.as_json
     @click.option("--force", is_flag=True, help="Simulate everything again, whatever is cached.")
     @options.quiet
     @click.option("--criteria", is_flag=True, help="Also print each class's fit, Ockham factor, AIC and BIC.")
     def command(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **flags: Any) -> None:
         from hvf.cli.progress import Display
-        from hvf.execute import Executor
+        from hvf.execute import executor_for
+        from hvf.limits import Limits
         from hvf.session import session
+        from hvf.stopping import LimitReached
         from hvf.study import load_study
 
-        display = Display(flags["quiet"])
-        with session(load_study(study, overrides), Executor(jobs), out, flags["force"], display) as current:
+        display, last = Display(flags["quiet"]), "postcheck" if name == "run" else name
+        loaded = load_study(study, overrides)
+        if flags["scheduler"]:
+            _silence_dask()
+        executor = executor_for(jobs, flags["scheduler"], flags["max_time"], flags["max_evaluations"], display.say)
+        with session(loaded, executor, out, flags["force"], display) as current:
             try:
-                findings, result = current.advance("postcheck" if name == "run" else name)
+                findings, result = current.advance(last)
+            except LimitReached as limit:
+                findings, result = None, current.stopped(last, limit)
             finally:
                 display.close()
+            executor.limits = Limits()  # a report is not held to them
             show(result, flags["as_json"], flags["quiet"], flags["criteria"])
-            if name == "run" and not flags["no_report"]:
+            if name == "run" and findings and not flags["no_report"]:
                 report_after_run(current, findings, result, display)
             display.say(f"Results are in {current.folder.path}")
         sys.exit(exit_code(result))
@@ -56,6 +69,14 @@ def _command(name: str) -> click.Command:
     if name == "run":
         command.params.append(click.Option(["--no-report"], is_flag=True, help="Do not write report.html."))
     return command
+
+
+def _silence_dask() -> None:
+    """Its client logs a traceback for a lost scheduler, of which hvf tells in a line."""
+    import logging
+
+    for name in ("distributed.client", "distributed.batched", "distributed.core", "tornado.application"):
+        logging.getLogger(name).disabled = True
 
 
 def show(result: Mapping[str, Any], as_json: bool, quiet: bool, criteria: bool = False) -> None:

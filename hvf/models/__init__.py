@@ -39,6 +39,21 @@ class Simulator:
         return False
 
     @property
+    def group(self) -> int:
+        """The most sets that one call to a user's solver takes."""
+        return 1
+
+    @property
+    def solver(self) -> object:
+        """The user's solver that it calls, if any. Classes may share one."""
+        return None
+
+    @property
+    def patience(self) -> int:
+        """How many first sets may all fail before a user's solver counts as broken; 0 for hvf's own models."""
+        return 0
+
+    @property
     def has_memory(self) -> bool:
         """Whether an output depends on earlier samples of the input."""
         return True

@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hvf.evaluator import Evaluator
+from hvf.calls import Witness
+from hvf.evaluator import Evaluator, Tally
 from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.journal import Journal
 from hvf.problem import ModelClass, Problem
+from hvf.stopping import ClassFailed as ClassFailed
 from hvf.store import Cache
 from hvf.study import Study
 
@@ -30,11 +32,13 @@ class Progress:
 
     def simulated(self, count: int) -> None: ...
 
+    def called(self, count: int, seconds: float | None, width: int) -> None:
+        """A solver took ``seconds`` for ``count`` sets, or None if they were saved. ``width`` calls run at once."""
+
+    def failed(self, name: str, message: str) -> None:
+        """A class could not be simulated. The others go on."""
+
     def finished(self, name: str, reused: bool) -> None: ...
-
-
-class ClassFailed(Exception):
-    """A class could not be simulated, which says nothing about its model."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,6 +82,9 @@ class Run:
         name = hashlib.sha256(f"{purpose}|{model_class.name}".encode(errors="surrogatepass")).digest()
         return np.random.default_rng([self.study.settings.seed, int.from_bytes(name)])
 
+    def _called(self, count: int, seconds: float | None) -> None:
+        self.progress.called(count, seconds, self.executor.width)
+
     def per_class(
         self,
         stage: str,
@@ -89,31 +96,74 @@ class Run:
     ) -> dict[str, R | Failure]:
         """``work`` for each (class, problem, all else that the result depends on), unless the cache has its result."""
 
+        witnesses = {job[0].name: Witness() for job in jobs}
+        leaders = _leaders(jobs)
+
         def one(job: tuple[ModelClass, Problem, Any]) -> R | Failure:
-            model_class, problem, _ = job
-            seed = model_class.name, self.study.settings.seed
-            key = fingerprint(stage, seed, job[1:])
-            result: R | Failure | None = self.cache and self.cache.load(key, kind)
-            self.executor.check()
-            if reused := result is not None:
-                self.progress.finished(model_class.name, reused)
-                return result
-            journal = None
-            if self.cache:
-                journal = Journal(self.cache.folder / fingerprint(stage, seed, problem), self.cache.reuse)
-            evaluator = Evaluator(problem, self.executor, journal, self.progress.simulated)
+            name = job[0].name
             try:
-                with np.errstate(all="ignore"):
-                    result = work(model_class, evaluator)
-            except ClassFailed as error:
-                result = Failure(message=str(error), **tallied(evaluator))
+                if leaders[name] != name:
+                    witnesses[leaders[name]].settled.wait()
+                    witnesses[name].suspect = witnesses[leaders[name]].broken
+                return self._work(stage, kind, job, work, Tally(witness=witnesses[name]))
             finally:
-                if journal:
-                    journal.close()
-            if self.cache and not isinstance(result, Failure) and not result.lost:
-                self.cache.save(key, result)
-            self.progress.finished(model_class.name, reused)
-            return result
+                witnesses[name].settled.set()
 
         self.progress.stage(stage, len(jobs), expected * len(jobs), later)
-        return dict(zip((job[0].name for job in jobs), self.executor.each(one, jobs), strict=True))
+        ordered = sorted(jobs, key=lambda job: leaders[job[0].name] != job[0].name)
+        results = dict(zip((job[0].name for job in ordered), self.executor.each(one, ordered), strict=True))
+        return {name: results[name] for name in witnesses}
+
+    def _work(
+        self,
+        stage: str,
+        kind: type[R],
+        job: tuple[ModelClass, Problem, Any],
+        work: Callable[[ModelClass, Evaluator], R | Failure],
+        tally: Tally,
+    ) -> R | Failure:
+        model_class, problem, _ = job
+        seed = model_class.name, self.study.settings.seed
+        key = fingerprint(stage, seed, job[1:])
+        result: R | Failure | None = self.cache and self.cache.load(key, kind)
+        self.executor.check()
+        if result is not None:
+            self.progress.finished(model_class.name, True)
+            return result
+        journal = None
+        if self.cache:
+            journal = Journal(self.cache.folder / fingerprint(stage, seed, problem), self.cache.reuse)
+            if not self.cache.reuse:
+                self.cache.forget(key)
+        evaluator = Evaluator(problem, self.executor, journal, self.progress.simulated, tally, self._called)
+        try:
+            with np.errstate(all="ignore"):
+                result = work(model_class, evaluator)
+        except ClassFailed as error:
+            result = Failure(message=str(error), failed_fraction=error.failed_fraction, **tallied(evaluator))
+        except (IndexError, ValueError):
+            # A search takes it for granted that a set which ran once will run again.
+            if not tally.lost and not tally.witness.flaky:
+                raise
+            mend = "Raise `timeout`." if tally.lost else "Mend the solver, which fails at random, and use --force."
+            result = Failure(message=f"Its best models could not be simulated again. {mend}", **tallied(evaluator))
+        finally:
+            if journal:
+                journal.close()
+        if isinstance(result, Failure):
+            self.progress.failed(model_class.name, result.message)
+        elif self.cache and not result.lost:
+            self.cache.save(key, result)
+            self.executor.limits.saved()
+        self.progress.finished(model_class.name, False)
+        return result
+
+
+def _leaders(jobs: Sequence[tuple[ModelClass, Problem, Any]]) -> dict[str, str]:
+    """Of the classes that share a solver, the first by name tries it for all, so that a broken one costs few calls."""
+    first: dict[str, str] = {}
+    leaders = {}
+    for name, problem in sorted((job[0].name, job[1]) for job in jobs):
+        solver = problem.experiments[0].simulator.solver
+        leaders[name] = name if solver is None else first.setdefault(fingerprint(solver), name)
+    return leaders

@@ -36,6 +36,7 @@ class Study:
     files: Mapping[str, str]
     root: Node
     paths: Mapping[Node, Path]
+    homes: Mapping[Node, Path]
 
     def resolved(self, folder: Path) -> str:
         """The study with its overrides in place, as a file that runs from ``folder``."""
@@ -43,12 +44,16 @@ class Study:
         def plain(node: Node) -> Any:
             if node in self.paths:
                 return _relative(self.paths[node], folder)
+            if node in self.homes and node.key.endswith("folder"):
+                return _relative(self.homes[node], folder)
             if node.is_scalar:
-                return node.value
-            return (
-                {k: plain(n) for k, n in node.entries.items()}
-                if isinstance(node.value, dict)
-                else list(map(plain, node))
+                return node.text if node.key.endswith("model.run") and node else node.value
+            if isinstance(node.value, list):
+                return list(map(plain, node))
+            # A solver's files keep their names, which are also their names in a call's folder.
+            home = self.homes.get(node["kind"]) if not node["folder"] else None
+            return {k: plain(n) for k, n in node.entries.items()} | (
+                {"folder": _relative(home, folder)} if home else {}
             )
 
         dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -89,9 +94,8 @@ def read_study(root: Node, context: Context, path: Path, overrides: tuple[str, .
         _check_all_used(faults, root, found, used)
         _check_settings(faults, root, settings, classes)
     faults.raise_any(len(found))
-    return Study(
-        path, overrides, settings, tuple(classes), tuple(context.warnings), context.file_hashes(), root, context.paths
-    )
+    warnings, files = tuple(context.warnings), context.file_hashes()
+    return Study(path, overrides, settings, tuple(classes), warnings, files, root, context.paths, context.homes)
 
 
 def _settings(faults: Faults, root: Node) -> Settings:

@@ -24,13 +24,19 @@ class Refused(Exception):
 
 @dataclass(eq=False)
 class Context:
-    """``paths`` has every node that names a file, and ``cache`` whatever was made from files."""
+    """``paths`` has every node that names a file, and ``cache`` whatever was made from files.
+
+    ``homes`` has the folder of each solver, by its `folder` node or else its `kind`, and ``solver_files`` the SHA-256
+    of their files.
+    """
 
     folder: Path
     faults: Faults
     warnings: list[dict[str, Any]] = field(default_factory=list)
     paths: dict[Node, Path] = field(default_factory=dict)
     cache: dict[Any, Any] = field(default_factory=dict)
+    homes: dict[Node, Path] = field(default_factory=dict)
+    solver_files: dict[str, str] = field(default_factory=dict)
 
     def refuse(self, node: Node, message: str) -> Refused:
         self.faults.add(node, message)
@@ -58,16 +64,19 @@ class Context:
             raise Refused from None
 
     def path(self, node: Node) -> Path:
+        self.paths[node] = self.find(node, self.folder, node.text)
+        return self.paths[node]
+
+    def find(self, node: Node, folder: Path, text: str) -> Path:
         try:
-            path = self.folder / Path(node.text.replace("\\", "/")).expanduser()
+            path = folder / Path(text.replace("\\", "/")).expanduser()
             found = path.is_file()
         except (OSError, RuntimeError, ValueError):
-            raise self.refuse(node, f"'{clip(node.text)}' is not a usable path. Check it.") from None
+            raise self.refuse(node, f"'{clip(text)}' is not a usable path. Check it.") from None
         if not found:
             near = suggest(path.name, [other.name for other in path.parent.glob("*") if other.is_file()])
             mend = near if near.startswith("Did") else "Paths are relative to the study's folder."
             raise self.refuse(node, f"There is no file {path}. {mend}")
-        self.paths[node] = path
         return path
 
     def once(self, make: Callable[..., T], *arguments: Any) -> T:
@@ -110,7 +119,7 @@ class Context:
             raise self.refuse(node, f"{what} is {found.described}, but {need.described} is needed. Check its unit.")
 
     def file_hashes(self) -> Mapping[str, str]:
-        return {node.text: self.once(sha256_of, path) for node, path in self.paths.items()}
+        return {node.text: self.once(sha256_of, path) for node, path in self.paths.items()} | self.solver_files
 
 
 def sha256_of(path: Path) -> str:

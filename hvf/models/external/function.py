@@ -1,0 +1,78 @@
+"""The `python` kind: a function of the user's."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hvf.models.external.files import File, unpack
+from hvf.models.external.outputs import Wanted
+from hvf.models.external.solver import Case, Given, Outcome, Solver
+from hvf.models.external.worker import Failed, Worker
+
+VECTOR = 128
+
+
+@dataclass(frozen=True)
+class Function(Solver):
+    """``code`` has its module and then those that it imports. ``data`` is copied into each call's folder.
+
+    It is imported from its ``home`` where that has these very files, and otherwise from a copy of them.
+    """
+
+    name: str
+    code: tuple[File, ...]
+    data: tuple[File, ...]
+    vectorised: bool
+    home: Path = field(compare=False)
+
+    @property
+    def group(self) -> int:  # type: ignore[override]
+        return VECTOR if self.vectorised else 1
+
+    @property
+    def purpose(self) -> object:
+        return self.name, self.code, self.data, self.home
+
+    def knows_times(self, output: str) -> bool:
+        return True
+
+    def prepare(self, worker: Worker, timeout: float) -> None:
+        super().prepare(worker, timeout)
+        home, files = self.home, self.code + self.data
+        if not all(file.is_in(home) for file in files):
+            unpack(files, home := worker.scratch / "code")
+        worker.hidden.append(home)
+        worker.ask("load", str(home / self.code[0].name), self.code[0].content, self.name, timeout=timeout)
+
+    def solve(self, worker: Worker, case: Case, wanted: tuple[Wanted, ...], timeout: float | None) -> list[Outcome]:
+        parameters = case.parameters if self.vectorised else {n: float(v[0]) for n, v in case.parameters.items()}
+        with worker.folder() as folder:
+            unpack(self.data, folder)
+            given: Given = worker.ask("call", str(folder), parameters, self._record(case), timeout=timeout)
+            if not self.vectorised:
+                return [self.taken(given, wanted)]
+            for name, (time, values) in given.items():
+                if values.shape[:1] != (case.count,) or (
+                    time is not None and time.shape[:-1] not in ((), (case.count,))
+                ):
+                    raise Failed(f"'{name}' has the shape {values.shape}, but a row per parameter set is needed.")
+            return [self._row(given, wanted, row) for row in range(case.count)]
+
+    def _row(self, given: Given, wanted: tuple[Wanted, ...], row: int) -> Outcome:
+        own = {n: (t if t is None or t.ndim == 1 else t[row], values[row]) for n, (t, values) in given.items()}
+        try:
+            return self.taken(own, wanted)
+        except Failed as error:
+            return error
+
+    def _record(self, case: Case) -> dict[str, Any]:
+        record = case.record
+        inputs = {
+            name: {
+                "time": case.input_times(name) if self.vectorised else case.input_times(name).ravel(),
+                "values": signal.values,
+                "interpolation": signal.interpolation,
+            }
+            for name, signal in record.inputs.items()
+        }
+        return {"name": record.name, "start": record.start, "inputs": inputs, "times": dict(record.times)}
