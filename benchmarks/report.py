@@ -22,7 +22,9 @@ from hvf.cli import hvf
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "studies" / "example-1" / "study.yaml"
-STUDIES = (100, 400)
+STUDIES = 100
+READINGS = 200
+"""Noisy measurements of each new record. With only one, its luck would swamp what is being measured."""
 TIME = np.arange(101) * 0.05
 SIGMA = 0.01
 
@@ -92,7 +94,7 @@ def one_study(folder: Path, seed: int) -> dict[str, float] | None:
     if outcome.exit_code:
         return None
     found, samples = json.loads(outcome.stdout)["records"]["new"]["outputs"]["x"], truth[::40]
-    read = samples + SIGMA * rng.standard_normal(len(TIME))
+    read = samples + SIGMA * rng.standard_normal((READINGS, len(TIME)))
 
     def inside(value: Array, band: dict[str, Array]) -> float:
         return float(np.mean((np.array(band["q05"]) <= value) & (value <= np.array(band["q95"]))))
@@ -100,7 +102,7 @@ def one_study(folder: Path, seed: int) -> dict[str, float] | None:
     later = {edge: found["bands"][edge][1:] for edge in ("q05", "q95")}  # at rest, the band has no width
     return {
         "the true peak": inside(np.abs(truth).max(), found["average"]["peak"]),
-        "the peak of a measurement": inside(np.abs(read).max(), found["average"]["peak_with_noise"]),
+        "the peak of a measurement": inside(np.abs(read).max(axis=1), found["average"]["peak_with_noise"]),
         "the true response, over time": inside(samples[1:], later),
         "a measurement, over time": inside(read, found["bands"]["with_noise"]),
     }
@@ -108,12 +110,10 @@ def one_study(folder: Path, seed: int) -> dict[str, float] | None:
 
 def coverage(folder: Path) -> None:
     """A study with no prediction counts as a miss."""
-    results = [one_study(folder, seed) for seed in range(max(STUDIES))]
-    for count in STUDIES:
-        found = [result for result in results[:count] if result]
-        print(f"{len(found)} of the first {count} studies gave a prediction. Their 90% bands cover")
-        for name in found[0]:
-            print(f"  {name}: {sum(result[name] for result in found) / count:.1%}")
+    found = [result for seed in range(STUDIES) if (result := one_study(folder, seed))]
+    print(f"{len(found)} of {STUDIES} studies gave a prediction. Their 90% bands cover")
+    for name in found[0]:
+        print(f"  {name}: {sum(result[name] for result in found) / STUDIES:.1%}")
 
 
 def figure(folder: Path) -> None:
