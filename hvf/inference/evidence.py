@@ -179,7 +179,9 @@ def by_prior_draws(start: Start) -> Estimate:
 
 
 def _peaks(start: Start) -> list[Peak]:
-    return posterior_peaks(start.likelihood, start.optima)
+    """If no optimum can be simulated again, the prior itself stands in."""
+    dimension = start.z.shape[1]
+    return posterior_peaks(start.likelihood, start.optima) or [Peak(np.zeros(dimension), 0.0, np.eye(dimension))]
 
 
 def _prior_sample(start: Start) -> Sample:

@@ -20,8 +20,8 @@ Likelihood = Callable[[Array], Array]
 class Replacer:
     """By rejection while that accepts over 5%, and then by chains of ``chain_steps``.
 
-    Given the posterior's ``peaks``, rejection is from an ellipsoid round them and the live points, while that is cheaper
-    than chains. It can clip a contour's corners, so it serves only where importance sampling gives the estimate.
+    Given the posterior's ``peaks``, rejection is from an ellipsoid round them and the live points, while that is
+    cheaper than chains. It can clip a contour's corners, so it serves only where importance sampling follows.
     """
 
     likelihood: Likelihood

@@ -9,8 +9,6 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.evaluator import Evaluator
 from hvf.inference.bounds import Criterion, log_adjusted_p
-from hvf.inference.climb import climb
-from hvf.inference.priors import Z_RANGE
 from hvf.inference.search import search
 from hvf.problem import Batch, Experiment, ModelClass, Problem
 from hvf.stages.baseline import gain_over_constant
@@ -157,7 +155,7 @@ def _hold_out(
             )
         return {"passed": False, "misfit": None, "fit": [], "parameters": {}, "level": level}
     peaks, level, _ = settle(evaluator, peaks, level, lambda *_: 0.0)
-    best = climb(evaluator.objective(level), peaks[0].z[None], Z_RANGE)[0].z[None]
+    best = peaks[0].z[None]
     batch = evaluator.batch(best, level)
     passed = problem.margin(best, problem.score(batch, criterion), criterion)[0] >= 0
     passed = passed and not _failing_channels(problem, batch, criterion)

@@ -10,6 +10,7 @@ from hvf.inference.priors import Z_RANGE, Prior, special
 from hvf.inference.sample import Sample, moments, quantiles
 from hvf.inference.target import Target
 from hvf.stages.run import warning
+from hvf.stopping import ClassFailed
 
 EDGE = 1.6448536269514722
 """The outer 5% of one side of a standard normal."""
@@ -25,7 +26,9 @@ def optima(likelihood: Target, prior: Prior, sample: Sample, known: Array) -> tu
     reach = np.maximum(np.abs(np.vstack([bulk, known])).max(axis=0), Z_RANGE)
     iterations = 12 if likelihood.costly else 150
     starts = known if likelihood.costly else np.vstack([known, sample.z[sample.log_likelihood.argmax()]])
-    best = climb(likelihood, starts, reach, iterations=iterations)[0]
+    if not (peaks := climb(likelihood, starts, reach, iterations=iterations)):
+        raise ClassFailed("Its best model did not run again. Raise `timeout`, or mend a solver that fails at random.")
+    best = peaks[0]
     density = np.nan_to_num(sample.log_likelihood + prior.log_kernels(sample.z).sum(axis=1), nan=-np.inf)
     found = climb(Tilted(likelihood, prior.log_kernels), sample.z[[density.argmax()]], reach, iterations=iterations)
     return best, found[0] if found else best

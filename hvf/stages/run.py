@@ -141,12 +141,6 @@ class Run:
                 result = work(model_class, evaluator)
         except ClassFailed as error:
             result = Failure(message=str(error), failed_fraction=error.failed_fraction, **tallied(evaluator))
-        except (IndexError, ValueError):
-            # A search takes it for granted that a set which ran once will run again.
-            if not tally.lost and not tally.witness.flaky:
-                raise
-            mend = "Raise `timeout`." if tally.lost else "Mend the solver, which fails at random, and use --force."
-            result = Failure(message=f"Its best models could not be simulated again. {mend}", **tallied(evaluator))
         finally:
             if journal:
                 journal.close()

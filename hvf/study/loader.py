@@ -86,7 +86,7 @@ class _Builder:
         self.events, self.file, self.faults, self.numbered = events, file, faults, numbered
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.size = self.deepest = 0
-        self.whole_number_end: int | None = None
+        self.whole_number_end = -2
 
     def document(self, key: str) -> Node:
         root = Node(None, self.file, None, key)
@@ -114,7 +114,7 @@ class _Builder:
         self.grow(node, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
             node.value, node.text = _scalar(event), event.value
-            self.whole_number_end = event.end_mark.index if type(node.value) is int else None
+            self.whole_number_end = event.end_mark.index if event.end_mark and type(node.value) is int else -2
         elif isinstance(event, yaml.SequenceStartEvent):
             node.value = self.sequence(key, depth + 1)
         else:
@@ -138,7 +138,7 @@ class _Builder:
 
     def splits_a_number(self, event: Any) -> bool:
         """Whether this is the 5 of 1,5: digits straight after a comma that comes straight after a whole number."""
-        follows = self.whole_number_end is not None and event.start_mark.index == self.whole_number_end + 1
+        follows = event.start_mark.index == self.whole_number_end + 1
         return follows and isinstance(event, yaml.ScalarEvent) and event.value[:1].isdigit()
 
     def sequence(self, key: str, depth: int) -> list[Node]:
