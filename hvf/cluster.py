@@ -139,7 +139,9 @@ def _connected(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(Fault("This needs Dask. Install it with: pip install 'hvf[dask]'", "--scheduler")) from None
+        raise InputError(
+            Fault("This needs Dask. Install it with: pip install 'dask[distributed]'", "--scheduler")
+        ) from None
     try:
         if not re.fullmatch(r"((tcp|tls|ucx|wss?)://)?[^\s/]+:[0-9]{1,5}", address):  # Dask hangs on some others
             raise ValueError("that is not a host and a port")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,13 +37,22 @@ class Folder:
 
     def claim(self, key: str, provenance: Mapping[str, Any]) -> None:
         """Start on a study. The results of any other go, so that no stale verdict can be mistaken for its own."""
-        written = self.manifest["written"]
         if self.manifest.get("key") != key:
-            for name in written:
-                (self.path / name).unlink(missing_ok=True)
-            written = []
-        self.manifest = {"format": FORMAT, "key": key, **provenance, "written": written}
+            self.keep_only(())
+        self.manifest = {"format": FORMAT, "key": key, **provenance, "written": self.manifest["written"]}
         self._save()
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Remove hvf's other files."""
+        if stale := [name for name in self.manifest["written"] if name not in names]:
+            for name in stale:
+                (self.path / name).unlink(missing_ok=True)
+            self.manifest["written"] = [name for name in self.manifest["written"] if name in names]
+            self._save()
+
+    def holds(self, name: str, content: bytes) -> bool:
+        path = self.path / name
+        return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
     def write(self, name: str, content: bytes) -> Path:
         path = self.path / name
@@ -51,7 +60,7 @@ class Folder:
             self.check_free([name])
             self.manifest["written"] = sorted([*self.manifest["written"], name])  # however often the run was stopped
             self._save()
-        if not (path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content):
+        if not self.holds(name, content):
             write_atomically(path, content)
         return path
 

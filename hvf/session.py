@@ -1,7 +1,7 @@
 """One run of a study into its result folder: what the commands and the Python API both do."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import hvf
+from hvf.arrays import Array
 from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.folder import RESOLVED, Folder, default_folders, opened
@@ -32,15 +33,27 @@ class Session:
         """
         for findings in stages(self.run, last):
             result = document(findings)
-            self.folder.write(f"{findings.stage}.npz", to_npz(arrays(findings)))
-            self.folder.write(f"{findings.stage}.json", to_json(result).encode())
+            self._publish(findings.stage, result, arrays(findings))
         return findings, result
 
     def stopped(self, last: str, limit: LimitReached) -> dict[str, Any]:
         """Write a result with no verdict."""
         result = unfinished(last, f"{limit} Finished work is kept: the same command goes on from here.")
-        self.folder.write(f"{last}.json", to_json(result).encode())
+        self._publish(last, result, {})
         return result
+
+    def _publish(self, stage: str, result: Mapping[str, Any], stage_arrays: Mapping[str, Array]) -> None:
+        """A result that has changed outdates all that came after it: later stages, the report and predictions."""
+        content = to_json(result).encode()
+        if not self.folder.holds(f"{stage}.json", content):
+            self.folder.keep_only([RESOLVED, *_artifacts(STAGES[: STAGES.index(stage)])])
+        if result["classes"]:
+            self.folder.write(f"{stage}.npz", to_npz(stage_arrays))
+        self.folder.write(f"{stage}.json", content)
+
+
+def _artifacts(names: Sequence[str]) -> list[str]:
+    return [f"{stage}.{kind}" for stage in names for kind in ("json", "npz")]
 
 
 @contextmanager
@@ -51,7 +64,7 @@ def session(
     path, cache = default_folders(study.path, study.overrides, out)
     try:
         with opened(path, lambda: progress.waiting(path)) as folder:
-            folder.check_free([RESOLVED, *(f"{stage}.{kind}" for stage in STAGES for kind in ("json", "npz"))])
+            folder.check_free([RESOLVED, *_artifacts(STAGES)])
             resolved = study.resolved(path).encode()
             folder.claim(fingerprint(resolved, study.files), _provenance(study))
             folder.write(RESOLVED, resolved)
