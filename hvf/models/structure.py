@@ -9,6 +9,7 @@ from hvf.kernel import State
 from hvf.models import Simulator
 from hvf.models.equations import KernelSimulator, for_kernel, rate_of, substituted
 from hvf.models.laws import LAWS, Response, V, written
+from hvf.models.links import Links
 from hvf.models.lumped import MASS_TERM, STIFFNESS_TERM, Lumped, LumpedModes, RayleighTerms
 from hvf.records import Record
 from hvf.syntax import probe
@@ -112,26 +113,27 @@ class Structure:
     def _history(self, record: Record, bindings: Mapping[str, Expr]) -> KernelSimulator:
         names = for_kernel(record, bindings)
         readings = self._motions(record, names)
-        net = {node: substitute(self.loads.get(node, ZERO), names) for node in (*self.masses, *self.imposed, GROUND)}
+        links = Links(readings)
         states: list[State] = []
         stiffness = {}
         for name, element in sorted(self.elements.items()):
             response = element.respond(names)
             local = {f"local {state}": symbol(probe("state", name, state)) for state in element.state_names}
-            local |= {"local u": _across(element, "displacement", readings)}
-            local |= {"local v": _across(element, "velocity", readings)}
+            local |= {"local u": links.across(element.start, element.end, "displacement")}
+            local |= {"local v": links.across(element.start, element.end, "velocity")}
             readings[probe("force", name)] = force = substitute(response.force, local)
-            _push(net, element.start, element.end, force)
+            links.add(element.start, element.end, force)
             states += substituted(response.states, local)
             stiffness[name] = response.stiffness
-        derived = self._damp(net, readings, stiffness, names)
-        ground = substitute(self.ground_acceleration, names)
+        slowing, derived = self._damp(links, stiffness, names)
+        net, ground = links.net(), substitute(self.ground_acceleration, names)
         for name in sorted(self.masses):
-            absolute = net[name] / substitute(self.masses[name], names)
-            readings[probe("absolute_acceleration", name)] = absolute
-            readings[probe("relative_acceleration", name)] = absolute - ground
+            force = net.get(name, ZERO) + substitute(self.loads.get(name, ZERO), names)
+            pushed, slowed = force / substitute(self.masses[name], names), slowing.get(name, ZERO)
+            readings[probe("absolute_acceleration", name)] = pushed - slowed
+            readings[probe("relative_acceleration", name)] = relative = pushed - (slowed + ground)
             states.append(State(probe("displacement", name), ZERO, readings[probe("velocity", name)]))
-            states.append(State(probe("velocity", name), ZERO, absolute - ground))
+            states.append(State(probe("velocity", name), ZERO, relative))
         for name in (*self.imposed, GROUND):
             readings[probe("absolute_acceleration", name)] = readings[probe("relative_acceleration", name)] + ground
         outputs = substitute_all((self.outputs[name] for name in record.times), names | readings)
@@ -152,32 +154,32 @@ class Structure:
         return readings
 
     def _damp(
-        self, net: dict[str, Expr], readings: dict[str, Expr], stiffness: dict[str, Expr], names: Mapping[str, Expr]
-    ) -> RayleighTerms | None:
-        """Add the Rayleigh forces. The mass term acts between each mass and the support (eq. 15)."""
+        self, links: Links, stiffness: dict[str, Expr], names: Mapping[str, Expr]
+    ) -> tuple[dict[str, Expr], RayleighTerms | None]:
+        """Add the Rayleigh forces. The mass term acts between each mass and the support (eq. 15).
+
+        Where no element joins the two, it is cheaper as each node's deceleration, and is returned so.
+        """
         if (rayleigh := self.rayleigh) is None:
-            return None
-        masses = self.masses_of(rayleigh.elements, rayleigh.support)
+            return {}, None
+        support, masses = rayleigh.support, self.masses_of(rayleigh.elements, rayleigh.support)
         terms = RayleighTerms(self.lumped(names, rayleigh.elements, masses), rayleigh.modes)
         constant = {} if terms.substructure.names else {name: number(value[0]) for name, value in terms({}, 1).items()}
         ratio = substitute(rayleigh.ratio, names)
         per_mass, per_stiffness = (ratio * constant.get(name, symbol(name)) for name in (MASS_TERM, STIFFNESS_TERM))
         for name in sorted(rayleigh.elements):
-            element = self.elements[name]
-            force = per_stiffness * stiffness[name] * _across(element, "velocity", readings)
-            _push(net, element.start, element.end, force)
+            ends = self.elements[name].start, self.elements[name].end
+            links.add(*ends, per_stiffness * stiffness[name] * links.across(*ends, "velocity"))
+        slowing = {support: ZERO}
         for name, mass in zip(masses, terms.substructure.masses, strict=True):
-            relative = readings[probe("velocity", name)] - readings[probe("velocity", rayleigh.support)]
-            _push(net, rayleigh.support, name, per_mass * mass * relative)
-        return None if constant else terms
-
-
-def _across(element: Element, kind: str, readings: Mapping[str, Expr]) -> Expr:
-    return readings[probe(kind, element.end)] - readings[probe(kind, element.start)]
-
-
-def _push(net: dict[str, Expr], start: str, end: str, force: Expr) -> None:
-    net[start], net[end] = net[start] + force, net[end] - force
+            relative = links.across(support, name, "velocity")
+            if links.joins(support, name):
+                links.add(support, name, per_mass * mass * relative)
+                continue
+            slowing[name] = per_mass * relative
+            if support in self.masses:
+                slowing[support] -= per_mass * mass / substitute(self.masses[support], names) * relative
+        return slowing, None if constant else terms
 
 
 def _needed(states: list[State], outputs: list[Expr]) -> tuple[State, ...]:
