@@ -12,9 +12,8 @@ import numpy as np
 from hvf import wording
 from hvf.arrays import Array
 from hvf.errors import Fault, InputError, suggest
-from hvf.execute import executor_for
 from hvf.limits import seconds
-from hvf.session import session
+from hvf.session import executor_for, session
 from hvf.stages.pipeline import STAGES
 from hvf.stages.results import array_key
 from hvf.stopping import LimitReached

@@ -173,6 +173,8 @@ class Evaluator:
         return fingerprint(self.problem).encode()
 
     def key(self, query: Query, z: Array) -> bytes:
+        if self.journal is None:
+            return b""
         return hashlib.sha256(self._fingerprint + f"{query}{z.shape}".encode() + z.tobytes()).digest()[:16]
 
     def keep(self, key: bytes, answer: Answer) -> None:

@@ -124,19 +124,3 @@ def timed(stop: threading.Event, work: Callable[..., R], shared: Any, part: Any)
     began = time.monotonic()
     with stopping.heeding(stop):
         return work(shared, part), time.monotonic() - began
-
-
-def executor_for(
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    max_time: float | None = None,
-    max_evaluations: int | None = None,
-    say: Callable[[str], None] = lambda line: None,
-) -> Executor:
-    """This machine's cores, or the Dask cluster at the address ``scheduler``."""
-    limits = Limits(max_time, max_evaluations)
-    if scheduler is None:
-        return Executor(jobs, limits)
-    from hvf.cluster import Cluster
-
-    return Cluster(scheduler, jobs, limits, say)

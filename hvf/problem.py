@@ -12,6 +12,7 @@ from hvf.inference.bounds import Criterion, log_adjusted_p
 from hvf.inference.families import squares
 from hvf.inference.priors import Prior
 from hvf.models import Model, Simulator, Status
+from hvf.models.equations import KernelSimulator
 from hvf.models.table import TableSimulator
 from hvf.observations import Observation
 from hvf.observations.channel import Channel
@@ -90,7 +91,7 @@ class Problem:
     @cached_property
     def width(self) -> int:
         """The numbers that one simulation yields."""
-        return self.size + sum(len(times) for e in self.experiments for times in e.record.times.values())
+        return self.size + sum(experiment.record.width for experiment in self.experiments)
 
     @cached_property
     def costly(self) -> bool:
@@ -110,6 +111,11 @@ class Problem:
     @cached_property
     def stepped(self) -> bool:
         return self.steps(0) > 0
+
+    def is_trivial(self, level: int) -> bool:
+        """Whether a simulation is a few hundred operations of compiled code."""
+        compiled = all(isinstance(experiment.simulator, KernelSimulator) for experiment in self.experiments)
+        return compiled and self.steps(level) + self.width < 500
 
     def values(self, z: Array) -> dict[str, Array]:
         return self.prior.transform(z) | {name: np.full(len(z), value) for name, value in self.fixed.items()}

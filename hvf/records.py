@@ -1,6 +1,6 @@
 """A test as a model sees it: the inputs that drove it, and what is wanted of the model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -68,7 +68,12 @@ class Record:
     modes: WantedModes | None = None
     spectra: Mapping[str, WantedSpectrum] = field(default_factory=dict)
 
-    def smoothed(self) -> "Record":
-        """The same record with cubic interpolation wherever linear was assumed."""
-        cubic = {n: replace(s, interpolation="cubic") for n, s in self.inputs.items() if s.assumed}
-        return replace(self, inputs={**self.inputs, **cubic})
+    @property
+    def width(self) -> int:
+        """The numbers that one simulation of it yields."""
+        modal = self.modes.count * (len(self.modes.sensors) + 1) if self.modes else 0
+        return modal + sum(map(len, self.times.values())) + sum(wanted.samples for wanted in self.spectra.values())
+
+    def with_assumed(self, change: Callable[[Signal], Signal]) -> "Record":
+        """The same record, with a change to each input whose interpolation was assumed."""
+        return replace(self, inputs={name: change(s) if s.assumed else s for name, s in self.inputs.items()})

@@ -1,7 +1,7 @@
 """One run of a study into its result folder: what the commands and the Python API both do."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -13,6 +13,7 @@ from hvf.arrays import Array
 from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.folder import RESOLVED, Folder, default_folders, opened
+from hvf.limits import Limits
 from hvf.stages.pipeline import STAGES, stages
 from hvf.stages.results import Findings, arrays, document, unfinished
 from hvf.stages.run import Progress, Run
@@ -54,6 +55,22 @@ class Session:
 
 def _artifacts(names: Sequence[str]) -> list[str]:
     return [f"{stage}.{kind}" for stage in names for kind in ("json", "npz")]
+
+
+def executor_for(
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    max_time: float | None = None,
+    max_evaluations: int | None = None,
+    say: Callable[[str], None] = lambda line: None,
+) -> Executor:
+    """This machine's cores, or the Dask cluster at the address ``scheduler``."""
+    limits = Limits(max_time, max_evaluations)
+    if scheduler is None:
+        return Executor(jobs, limits)
+    from hvf.cluster import Cluster
+
+    return Cluster(scheduler, jobs, limits, say)
 
 
 @contextmanager

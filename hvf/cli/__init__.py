@@ -1,5 +1,7 @@
 """The command line: the only part of hvf that prints. Commands import what they need late, so help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -43,4 +45,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Imports make many objects and no garbage, and a last collection would only delay the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     hvf(prog_name="hvf")

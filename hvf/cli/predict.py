@@ -67,10 +67,9 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
     """Predict a response, averaged over the validated classes."""
     from hvf import wording
     from hvf.cli.progress import Display
-    from hvf.execute import executor_for
     from hvf.prediction.document import document
     from hvf.prediction.request import Request, check, parse_limit
-    from hvf.session import session
+    from hvf.session import executor_for, session
     from hvf.stages import predict as stage
     from hvf.store import to_json, to_npz
     from hvf.study import load_study

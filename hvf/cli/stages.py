@@ -41,9 +41,8 @@ def _command(name: str) -> click.Command:
     @click.option("--criteria", is_flag=True, help="Also print each class's fit, Ockham factor, AIC and BIC.")
     def command(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **flags: Any) -> None:
         from hvf.cli.progress import Display
-        from hvf.execute import executor_for
         from hvf.limits import Limits
-        from hvf.session import session
+        from hvf.session import executor_for, session
         from hvf.stopping import LimitReached
         from hvf.study import load_study
 

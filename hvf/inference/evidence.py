@@ -19,15 +19,17 @@ TARGET_ERROR = 0.01
 FIRST_DRAWS, REFIT_DRAWS, MOST_DRAWS = 2048, 8192, 40_960
 REFITS = 3
 FEW_DRAWS = 320
-SMOOTH, SIMPLE = 0.35, 0.12
-"""The first pass's efficiency: above one it needs no refit, and under the other the posterior is a thin shape."""
+SMOOTH = 0.35
+"""A first pass that is this efficient needs no refit."""
+MISSED = 0.003
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
     """What stage 1 hands over: all its prior draws with their log-likelihoods, and the optima that it found.
 
-    ``effective_size`` is the least that the posterior sample should have.
+    ``cheap`` says that simulations cost next to nothing, so that more can be spent on the posterior's quantiles.
+    ``allowance`` is the most simulations that a second, longer nested run may take.
     """
 
     likelihood: Target
@@ -35,7 +37,8 @@ class Start:
     values: Array
     optima: Array
     rng: np.random.Generator
-    effective_size: float = 1000
+    cheap: bool = False
+    allowance: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,23 +65,34 @@ def by_nested_and_importance(start: Start) -> Estimate:
     scouted = nested_sampling(likelihood, start.z, start.values, scouting, start.rng)
     refined = _first_pass(start, scouted, peaks)
     seen: list[Sample] = [scouted, refined]
-    if refined.efficiency > SIMPLE and not _good(refined, scouted, SMOOTH):
+    # A posterior far thinner than its envelope is a ridge, whose ends a short run may have lost. In many dimensions
+    # a mere skew looks the same.
+    thin = refined.efficiency < (0.12 if start.cheap else 0.03) ** max(1, dimension / 6)
+    if not thin and not _good(refined, scouted, SMOOTH):
         refined = _refit(start, scouted, peaks, seen)
-    if _good(refined, scouted, SMOOTH / 2) and _agree(scouted, refined, 0.25 * dimension):
+    if not thin and _good(refined, scouted, 0.08) and _agree(scouted, refined, 0.25 * dimension):
         return _refined(refined, scouted)
-    for effort, bias in ((Effort.wide(dimension), 0.15 * dimension), (Effort.thorough(dimension), 0.05 * dimension)):
-        seen.append(nested := nested_sampling(likelihood, start.z, start.values, effort, start.rng))
+    nested, bias = scouted, 0.25 * dimension
+    for effort, next_bias in ((Effort.wide(dimension), 0.15), (Effort.thorough(dimension), 0.05)):
+        if effort.cost(scouted) > start.allowance:
+            if thin and nested is scouted:
+                refined = _refit(start, scouted, peaks, seen)
+            break
+        nested, bias = nested_sampling(likelihood, start.z, start.values, effort, start.rng), next_bias * dimension
+        seen.append(nested)
         peaks = posterior_peaks(likelihood, nested.z[basin_leaders(nested.z, nested.log_weight, 32)], peaks)
         refined = _refit(start, nested, peaks, seen)
         if refined.sound and refined.missed(nested) < 0.02 and _agree(nested, refined, bias):
             return _refined(refined, nested)
-    # Neither can be vouched for. The higher has missed less, and their gap is the honest error.
-    gap = abs(nested.log_evidence - refined.log_evidence) if np.isfinite(refined.log_evidence) else 0.0
-    higher: Sample = refined if refined.log_evidence > nested.log_evidence + 4 * nested.error else nested
-    sample = replace(
-        higher, error=float(np.hypot(higher.error, min(gap, 2 * higher.error + 0.05 * dimension + gap / 4)))
-    )
-    return Estimate(sample, "nested" if higher is nested else "nested+importance", False, nested)
+    return _doubtful(refined, nested, bias)
+
+
+def _doubtful(refined: ImportanceRun, nested: NestedRun, bias: float) -> Estimate:
+    """Neither estimate can be vouched for, so the likelier one is given with a wide error."""
+    if refined.effective_size > 20 and _agree(nested, refined, bias):
+        error = max(np.hypot(3 * refined.error, 3 * refined.missed(nested)), 0.2)
+        return Estimate(replace(refined, error=float(error)), "nested+importance", False, nested)
+    return Estimate(replace(nested, error=float(np.hypot(2 * nested.error, bias))), "nested", False, nested)
 
 
 def _agree(nested: Sample, refined: Sample, bias: float) -> bool:
@@ -93,7 +107,7 @@ def _refined(run: ImportanceRun, nested: NestedRun) -> Estimate:
 
 
 def _good(run: ImportanceRun, nested: Sample, efficiency: float) -> bool:
-    return run.sound and run.efficiency > efficiency and run.missed(nested) < 0.002
+    return run.sound and run.efficiency > efficiency and run.missed(nested) < MISSED
 
 
 def _first_pass(start: Start, nested: NestedRun, peaks: list[Peak]) -> ImportanceRun:
@@ -119,9 +133,9 @@ def _refit(start: Start, nested: NestedRun, peaks: list[Peak], seen: list[Sample
         if components > 1:  # a coarser fit bridges the joints and the ends of the fine one
             core = Mixture.blend([(0.85, core), (0.15, fit(points, weights, components // 3, start.rng))])
         run = importance_sampling(start.likelihood, defended(core), REFIT_DRAWS, start.rng)
-        if attempt == REFITS or _good(run, nested, 0.4 - 0.1 * attempt):
+        if attempt == REFITS or _good(run, nested, 0.3 - 0.08 * attempt):
             run = _topped_up(start, run)
-            if attempt == REFITS or _good(run, nested, 0.35 - 0.1 * attempt):
+            if attempt == REFITS or _good(run, nested, 0.1):
                 break
         seen.append(run)
     return run
@@ -136,7 +150,7 @@ def _pooled(samples: Sequence[Sample], count: int = 4096) -> tuple[Array, Array]
 
 
 def _topped_up(start: Start, run: ImportanceRun) -> ImportanceRun:
-    growth = max((run.error / TARGET_ERROR) ** 2, start.effective_size / max(run.effective_size, 1))
+    growth = max((run.error / TARGET_ERROR) ** 2, (8000 if start.cheap else 1000) / max(run.effective_size, 1))
     wanted = min(len(run.z) * growth, MOST_DRAWS) - len(run.z)
     if wanted <= 0:
         return run

@@ -20,6 +20,11 @@ class Effort:
     remainder: float
     peaks: Array | None = None
 
+    def cost(self, like: "NestedRun") -> float:
+        """About how many simulations it takes to go as deep into the prior as that run went."""
+        depth = like.log_likelihood[-1] - like.log_weight[-1] - np.log(self.live)
+        return float(max(depth, 1) / np.log(2) * self.live / 2 * self.chain_steps)
+
     @staticmethod
     def scouting(peaks: Array) -> "Effort":
         """Enough to find where the posterior lies, given its known peaks, when importance sampling will measure it."""

@@ -1,5 +1,6 @@
 """How well one model fits, channel by channel, and the bound that a whole class is held to."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from hvf.inference.bounds import Criterion
 from hvf.inference.correlation import correlation_factor
 from hvf.inference.priors import Z_RANGE
 from hvf.problem import Batch, Problem
+from hvf.records import Signal
 from hvf.stages.run import warning
 
 FAIR_SHARE = 0.25
@@ -73,10 +75,21 @@ def interpolation_warnings(evaluator: Evaluator, best: Array, level: int, batch:
     problem = evaluator.problem
     if not problem.stepped or not any(s.assumed for e in problem.experiments for s in e.record.inputs.values()):
         return []
-    smooth = [replace(e, simulator=replace(e.simulator, record=e.record.smoothed())) for e in problem.experiments]
-    cubic = evaluator.of(replace(problem, experiments=tuple(smooth))).batch(best[None], level)
-    pairs = zip(problem.whiten(batch), problem.whiten(cubic), strict=True)
-    moves = [np.sqrt(np.mean((one[0] - other[0]) ** 2)) for one, other in pairs]
+    whitened = problem.whiten(batch)
+
+    def moves_by(change: Callable[[Signal], Signal]) -> list[float]:
+        changed = [
+            replace(e, simulator=replace(e.simulator, record=e.record.with_assumed(change)))
+            for e in problem.experiments
+        ]
+        other = problem.whiten(evaluator.of(replace(problem, experiments=tuple(changed))).batch(best[None], level))
+        return [np.sqrt(np.mean((one[0] - two[0]) ** 2)) for one, two in zip(whitened, other, strict=True)]
+
+    # Straight lines lower a smooth signal by a twelfth of its second difference. Undoing that is a fair guide to
+    # what a spline would do, and spares most runs the import of one.
+    if max(moves_by(lambda s: replace(s, values=s.values - np.pad(np.diff(s.values, 2), 1) / 12))) < FAIR_SHARE / 3:
+        return []
+    moves = moves_by(lambda s: replace(s, interpolation="cubic"))
     if not max(moves) > FAIR_SHARE:
         return []
     channel = problem.channels[int(np.argmax(moves))]

@@ -10,6 +10,7 @@ from hvf.arrays import Array
 from hvf.errors import Fault, InputError
 from hvf.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.inference.priors import Prior
+from hvf.models.matrices import Matrices
 from hvf.prediction.ensemble import Ensemble
 from hvf.prediction.noise import Sensor, sensor
 from hvf.prediction.reach import beyond_the_data
@@ -68,7 +69,10 @@ def sources(run: Run, findings: Findings, result: Mapping[str, Any], named: tupl
         study = replace(findings.study, classes=falsified, settings=replace(findings.study.settings, select_all=True))
         weighings |= select(replace(run, study=study), findings.screenings).weighings
     found = []
+    fitted = {each.name: each.model for each in findings.study.classes}
     for each in (each for each in run.study.classes if each.name in names):
+        if isinstance(each.model, Matrices) and isinstance(reduced := fitted[each.name], Matrices):
+            each = replace(each, model=replace(each.model, projection=reduced.projection, known=reduced.known))
         if not isinstance(posterior := weighings.get(each.name), Weighing):
             raise refusal(
                 "--class", f"Class '{each.name}' could not be simulated, so it has no posterior. Name another."

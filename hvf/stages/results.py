@@ -93,7 +93,9 @@ def _entry(findings: Findings, model_class: ModelClass, factors: Array) -> dict[
         if isinstance(work, Screening):
             entry |= _screened(work, findings.study) | _fitted(model_class, work.fit, work.best, factors)
         elif isinstance(work, Weighing):
-            entry |= _fitted(model_class, work.fit, work.best, factors) | _weighed(model_class, work, entry)
+            if entry["status"] != "falsified":  # whose misfit stays that of the range in which it was judged
+                entry |= _fitted(model_class, work.fit, work.best, factors)
+            entry |= _weighed(model_class, work, entry)
         elif isinstance(work, Verdict):
             entry |= _judged(work, entry)
         elif isinstance(work, Failure):

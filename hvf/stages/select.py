@@ -23,8 +23,8 @@ from hvf.stages.step import TOLERANCE, finest_level, settle
 LEAST_SURVIVORS = 20
 FULL_ROUTE = 20_000
 """A budget from this up affords nested sampling."""
-TRIVIAL = 500
-"""A simulation of fewer steps and samples costs so little that the posterior's quantiles can have more draws."""
+ALLOWANCE = 1_500_000
+"""Without a budget, the most simulations that `auto` spends on one nested run when its first has not sufficed."""
 RESERVE = 0.3
 """The share of a budget that is kept for finding the best and the most probable model."""
 
@@ -153,8 +153,8 @@ def _weigh(run: Run, model_class: ModelClass, evaluator: Evaluator, screening: S
         if not np.isfinite(values).any():
             raise ClassFailed("None of its prior draws could be simulated in stage 2.")
         start = Start(evaluator.objective(level, weights), z, values, known, run.random(model_class, "select"))
-        if not problem.costly and problem.steps(level) + problem.width < TRIVIAL:
-            start = replace(start, effective_size=8000)
+        cheap = problem.is_trivial(level)
+        start = replace(start, cheap=cheap, allowance=settings.budget or ALLOWANCE * (10 if cheap else 1))
         estimate = _estimate(start, settings, evaluator)
         sample = estimate.sample
         if not np.isfinite(sample.log_evidence):

@@ -62,7 +62,7 @@ def frequency(context: Context, node: Node) -> float:
     return value * (unit.to_hertz / unit.factor if unit else 1.0)
 
 
-def _transform(context: Context, node: Node) -> Expr:
+def read_transform(context: Context, node: Node) -> Expr:
     expr = context.value(node.holding(f"{node.text}(x)") if node.text in FUNCTIONS else node).expr
     if expr.names != {"x"}:
         raise context.refuse(node, "Give a function such as sqrt or log, or an expression of x alone, such as x^2.")
@@ -73,7 +73,7 @@ def _conditioning(context: Context, node: Node, time: Array, derivative: int = 0
     if derivative and len(time) < 3:
         raise context.refuse(node["derivative"], "A derivative needs 3 or more samples. Give more.")
     band = _band(context, node["band"], time) if node["band"] else None
-    transform = _transform(context, node["transform"]) if node["transform"] else None
+    transform = read_transform(context, node["transform"]) if node["transform"] else None
     return Conditioning(time, node["remove"].value, band, derivative, transform)
 
 

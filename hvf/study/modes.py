@@ -12,10 +12,10 @@ from hvf.observations.channel import Channel
 from hvf.observations.conditioning import Conditioning
 from hvf.observations.modes import MAC, SPARE_MODES, Modes, mac
 from hvf.records import FREQUENCIES, SHAPES, WantedModes
-from hvf.study.conditioning import _transform
+from hvf.study.conditioning import read_transform
 from hvf.study.context import Context
 from hvf.study.nodes import Node, keys_of
-from hvf.study.signals import _rows, column_of, numbers, read_samples, source_of
+from hvf.study.signals import chosen_rows, column_of, numbers, read_samples, source_of
 from hvf.study.specs import FrequenciesSpec, ListSpec, ModesSpec, ShapesSpec, SharedSignalSpec, Spec
 from hvf.units import FREQUENCY, Unit, parse_unit
 
@@ -48,7 +48,7 @@ def read_modes(context: Context, name: str, record: Node) -> MeasuredModes:
         raise context.refuse(node, "'frequencies' is missing. Give a list in Hz, or a column of a file.")
     listed = _table_node(context, node["frequencies"], defaults, FrequenciesSpec)
     frequencies, total = _frequencies(context, listed)
-    rows = np.arange(total)[_rows(context, listed, total)]
+    rows = np.arange(total)[chosen_rows(context, listed, total)]
     places = _places(context, node["numbers"], spec.numbers, frequencies)
     kept = np.array(spec.keep or range(1, len(rows) + 1)) - 1
     if kept.max() >= len(rows) or len(set(kept)) < len(kept):
@@ -128,7 +128,9 @@ def _frequencies(context: Context, node: Node) -> tuple[Array, int]:
         values, unit = samples.values, samples.unit
         if node["transform"]:
             factor = unit.factor if unit and unit.dimension == FREQUENCY else 1.0
-            values = Conditioning(values, transform=_transform(context, node["transform"]))(values / factor) * factor
+            values = (
+                Conditioning(values, transform=read_transform(context, node["transform"]))(values / factor) * factor
+            )
         if unit and unit.dimension == FREQUENCY**2:
             with np.errstate(invalid="ignore"):
                 values = (values if node["transform"] else np.sqrt(values)) / (1 if "Hz" in unit.text else 2 * np.pi)
@@ -137,7 +139,7 @@ def _frequencies(context: Context, node: Node) -> tuple[Array, int]:
             raise context.refuse(node["unit"] or node, message)
         elif unit:
             values = values * (unit.to_hertz / unit.factor)
-    chosen = values[_rows(context, node, len(values))]
+    chosen = values[chosen_rows(context, node, len(values))]
     if not (sound := np.isfinite(chosen) & (chosen > 0)).all():
         message = f"Frequency {sound.argmin() + 1} is missing or not above 0."
         raise context.refuse(node, f"{message} Leave gaps and rigid-body modes out, with `rows`.")
@@ -169,7 +171,7 @@ def _chosen_shapes(
 ) -> tuple[Array, tuple[int, Array]]:
     """``[modes, sensors]``, and where its entries lie in the whole table. ``read`` is (all modes, those in `rows`)."""
     table, (total, rows) = _shape_table(context, node), read
-    index = np.arange(table.size).reshape(table.shape)[_rows(context, node, len(table))]
+    index = np.arange(table.size).reshape(table.shape)[chosen_rows(context, node, len(table))]
     if index.shape[0] != sensors or index.shape[1] not in (total, len(rows)):
         found = f"The shapes are {index.shape[0]} × {index.shape[1]}, for {sensors} sensors and {len(rows)} modes."
         turned = " This table is the other way round." if index.shape == (len(rows), sensors) else ""

@@ -100,6 +100,10 @@ def _read_signals(context: Context, name: str, node: Node, spec: RecordSpec) -> 
 
 def _times(context: Context, node: Node, read: dict[str, Samples], driven: bool) -> tuple[dict[str, Array], bool]:
     """Each signal's times. One that has none is matched row by row with the others."""
+    clocked = [samples for samples in read.values() if samples.clocked]
+    if other := next((samples for samples in clocked if samples.path != clocked[0].path), None):
+        cause = "Clock times count from each file's own first row, so those of two files may not line up."
+        raise context.refuse(other.node["time"], f"{cause} Put the signals in one file, or give `dt` and any `delay`.")
     timed = [samples.time for samples in read.values() if samples.time is not None]
     if not timed:
         for part in [node["window"], *(samples.node[key] for samples in read.values() for key in NEED_TIME)]:

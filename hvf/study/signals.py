@@ -19,7 +19,10 @@ TIME_NAMES = ("t", "time")
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """``node`` has the signal's keys with its record's defaults. ``time`` is None where there are only rows."""
+    """``node`` has the signal's keys with its record's defaults. ``time`` is None where there are only rows.
+
+    ``clocked`` says that the times are from a clock, and count from the file's first row.
+    """
 
     node: Node
     values: Array
@@ -27,6 +30,7 @@ class Samples:
     unit: Unit | None
     path: Path | None = None
     lines: Array | None = None
+    clocked: bool = False
 
     def at(self, row: int, message: str) -> Fault:
         """A fault in one sample, at its line of the data file if that is known."""
@@ -94,9 +98,11 @@ def read_samples(context: Context, node: Node) -> Samples:
         column, path = column_of(context, node, node["column"]), context.path(node["file"])
     factor, unit = _scale(context, node, column)
     samples = Samples(node, column.values * factor, None, unit, path, column.lines)
-    rows = _rows(context, node, len(column.values))
+    rows = chosen_rows(context, node, len(column.values))
     samples = samples.cut(rows)
     samples = replace(samples, time=_time(context, node, column, rows))
+    if path and node["time"] and node["time"].is_scalar and not column.dt:
+        samples = replace(samples, clocked=column_of(context, node, node["time"]).clock)
     if not (present := np.flatnonzero(~np.isnan(samples.values))).size:
         raise context.refuse(node, "This signal has no numbers. Check `column` and `rows`.")
     if samples.time is not None and np.isnan(samples.time[present[-1] + 1 :]).all():
@@ -109,7 +115,7 @@ def read_samples(context: Context, node: Node) -> Samples:
     return samples if samples.time is None else _in_time_order(context, samples)
 
 
-def _rows(context: Context, node: Node, count: int) -> slice:
+def chosen_rows(context: Context, node: Node, count: int) -> slice:
     if not node["rows"]:
         return slice(0, count)
     first, last = (int(float(item.value)) for item in node["rows"])

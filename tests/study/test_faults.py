@@ -176,3 +176,13 @@ def test_junk_anywhere_is_a_fault_or_a_study(load, overrides):
         assert load(STUDY, *overrides).classes
     except InputError as error:
         assert all(fault.file and fault.message for fault in error.faults)
+
+
+def test_clock_times_of_two_files_are_not_lined_up_by_guess(faults, write):
+    for name, start in (("a.csv", 10), ("b.csv", 11)):
+        write("when,value\n" + "".join(f"12:00:{start + k},{k}\n" for k in range(4)), name)
+    signals = [
+        f"data.quake.{side}={{file: {file}, time: when, column: value}}"
+        for side, file in (("inputs.ag", "a.csv"), ("outputs.x", "b.csv"))
+    ]
+    assert "may not line up" in faults(STUDY, *signals)[0].message
