@@ -4,7 +4,6 @@ python benchmarks/evidence.py [errors] [coverage] [cases] [example-1] [--seeds N
 """
 
 import argparse
-import json
 import time
 
 import numpy as np
@@ -65,8 +64,9 @@ def coverage(options):
         omega, zeta = 2 * np.pi * truth["f"], truth["zeta"]
         damped = omega * np.sqrt(1 - zeta**2)
         x = truth["x0"] * np.exp(-zeta * omega * t) * (np.cos(damped * t) + zeta * omega / damped * np.sin(damped * t))
+        measured = (x + truth["s"] * rng.standard_normal(len(t))).tolist()
         text = f"""
-data: {{decay: {{outputs: {{x: {{values: {json.dumps((x + truth["s"] * rng.standard_normal(len(t))).tolist())}, dt: 0.05}}}}}}}}
+data: {{decay: {{outputs: {{x: {{values: {measured}, dt: 0.05}}}}}}}}
 noise: {{x: {{sigma: s}}}}
 parameters:
   f: {{uniform: {{low: 0.5, high: 3}}}}
@@ -74,7 +74,11 @@ parameters:
   x0: {{normal: {{mean: 1, sd: 0.2}}}}
   s: {{gamma: {{mean: 0.1, sd: 0.1 / 3}}}}
   omega: 2 * pi * f
-model: {{kind: equations, states: {{u: x0, v: 0}}, rates: {{u: v, v: -omega^2 * u - 2 * zeta * omega * v}}, outputs: {{x: u}}}}
+model:
+  kind: equations
+  states: {{u: x0, v: 0}}
+  rates: {{u: v, v: -omega^2 * u - 2 * zeta * omega * v}}
+  outputs: {{x: u}}
 """
         found = solve(study_of(text), seed, "select")["classes"]["model"]["parameters"]
         covered.append([found[name]["q05"] <= value <= found[name]["q95"] for name, value in truth.items()])

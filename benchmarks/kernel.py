@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numba
 import numpy as np
@@ -18,10 +19,12 @@ from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 from hvf.arrays import Array
-from hvf.expressions import ZERO, symbol, walk
-from hvf.kernel import Drive, Input, State, System, Timeline, integrate, machine
+from hvf.expressions import number, symbol, walk
+from hvf.kernel import Drive, System, Timeline, integrate, machine
 from hvf.kernel.equations import prepare
 from hvf.kernel.ir import POINTER, WHOLE, Function, Type, fma, module
+from hvf.models.structure import GROUND, Element, Rayleigh, Structure
+from hvf.records import Record, Signal
 
 MASS, FRAME, RATIO = 3e5, 8e6, 0.03
 _FIRST, _SECOND = (2 * math.sqrt(FRAME / MASS) * math.sin((2 * mode - 1) * math.pi / 14) for mode in (1, 2))
@@ -32,17 +35,17 @@ INPUT_STEP, OUTPUT_STEP, STEP, LEVEL, SECONDS, SETS = 0.02, 0.05, 0.01, 1, 30, 6
 
 
 def building(storeys: int, powers: Sequence[float]) -> System:
-    """Element by element, as a `structure` gives its equations to the kernel."""
-    x, v = ([symbol(f"{kind}{floor}") for floor in range(storeys)] + [ZERO] for kind in "xv")
-    net = [-MASS_TERM * MASS * velocity for velocity in v]
-    for floor in range(storeys):
-        drift, speed = x[floor] - x[floor - 1], v[floor] - v[floor - 1]
-        spring = symbol(f"k{floor}") * (drift * abs(drift) ** (powers[floor % 3] - 1))
-        for force in (FRAME * drift, spring, DASHPOT * speed):
-            net[floor - 1], net[floor] = net[floor - 1] + force, net[floor] - force
-    states = [State(x[floor].name, ZERO, v[floor]) for floor in range(storeys)]
-    states += [State(v[floor].name, ZERO, net[floor] / MASS - symbol("ag")) for floor in range(storeys)]
-    return System(tuple(f"k{floor}" for floor in range(storeys)), (Input("ag"),), tuple(states), (x[0],))
+    """What a `structure` gives the kernel."""
+    nodes, elements = [GROUND, *(f"floor{floor:03}" for floor in range(storeys))], {}
+    for floor, ends in enumerate(pairwise(nodes)):
+        spring = {"k": symbol(f"k{floor:03}"), "p": number(powers[floor % 3])}
+        elements[f"frame{floor}"] = Element(*ends, "linear", {"k": number(FRAME)})
+        elements[f"spring{floor}"] = Element(*ends, "power", spring)
+    damping = Rayleigh(number(RATIO), (1, 2), tuple(name for name in elements if name.startswith("frame")))
+    outputs = {"x": symbol(f"displacement({nodes[1]})")}
+    structure = Structure(dict.fromkeys(nodes[1:], number(MASS)), elements, outputs, symbol("ag"), rayleigh=damping)
+    ends = np.array([0.0, 1.0])
+    return structure.bind(Record("quake", "fit", {"ag": Signal(ends, ends)}, {"x": ends}), {})._plan[0]
 
 
 def record(seconds: float) -> tuple[Drive, Array]:
@@ -105,6 +108,43 @@ def scalar_rivals(powers: Sequence[float]) -> tuple[Callable[..., tuple[float, .
     return accelerations, simulate
 
 
+@numba.njit(fastmath=True, inline="always")
+def general_rates(rates, y, springs, powers, ag):
+    count, above = len(springs), 0.0
+    for i in range(count - 1, -1, -1):
+        u, v = (y[i] - y[i - 1], y[count + i] - y[count + i - 1]) if i else (y[0], y[count])
+        p = powers[i]
+        shape = u if p == 1 else u * abs(u) if p == 2 else u * u * u if p == 3 else math.copysign(abs(u) ** p, u)
+        force = FRAME / MASS * u + springs[i] * shape + DASHPOT / MASS * v
+        rates[i], rates[count + i], above = y[count + i], above - force - MASS_TERM * y[count + i] - ag, force
+
+
+@numba.njit(fastmath=True)
+def general_loop(parameters, powers, ground, steps):
+    """As one writes it to serve all 27 classes: states in arrays that are allocated once, and no call to pow for a
+    whole power."""
+    stride, size = round(OUTPUT_STEP / STEP), 2 * len(powers)
+    results = np.zeros((len(parameters), steps // stride + 1))
+    trial, slope, total = np.zeros(size), np.zeros(size), np.zeros(size)
+    for row in range(len(parameters)):
+        y, springs = np.zeros(size), parameters[row] / MASS
+        for step in range(steps):
+            for i in range(size):
+                trial[i], total[i] = y[i], 0.0
+            for moment, weight, ahead in ((0.0, 1.0, 0.5), (0.5, 2.0, 0.5), (0.5, 2.0, 1.0), (1.0, 1.0, 0.0)):
+                place = (step + moment) * (STEP / INPUT_STEP)
+                k = min(int(place), len(ground) - 2)
+                general_rates(slope, trial, springs, powers, ground[k] + (place - k) * (ground[k + 1] - ground[k]))
+                for i in range(size):
+                    total[i] += weight * slope[i]
+                    trial[i] = y[i] + ahead * STEP * slope[i]
+            for i in range(size):
+                y[i] += STEP / 6 * total[i]
+            if (step + 1) % stride == 0:
+                results[row, (step + 1) // stride] = y[0]
+    return results
+
+
 def per_set(*jobs: tuple[Callable[[], object], int], rounds: int = 200) -> list[float]:
     """Seconds per set, of each job and the number of sets in it."""
     best = [math.inf] * len(jobs)
@@ -151,10 +191,13 @@ def against_rivals(powers: Sequence[float]) -> None:
     ground = np.interp(np.arange(2 * timeline.steps(LEVEL) + 1) * STEP / 2, drive.time, drive.values)
     kernel, scalar = partial(integrate, system, timeline, parameters, LEVEL), partial(simulate, parameters[:8], ground)
     np.testing.assert_allclose(kernel()[0][:8], scalar(), atol=1e-9)
-    ours, theirs, per_fma = per_set((kernel, SETS), (scalar, 8), peak_job())
+    plain = partial(general_loop, parameters[:8], np.array(powers), drive.values, timeline.steps(LEVEL))
+    np.testing.assert_allclose(plain(), scalar(), atol=1e-9)
+    ours, theirs, usual, per_fma = per_set((kernel, SETS), (scalar, 8), (plain, 8), peak_job())
     print(f"Powers {powers}, {timeline.steps(LEVEL)} steps")
     report("  kernel", f"{ours * 1e6:.1f} µs per simulation")
-    report("  compiled scalar loop", f"{theirs * 1e6:.1f} µs, {theirs / ours:.1f} times as long")
+    report("  scalar loop, written for this class alone", f"{theirs * 1e6:.1f} µs, {theirs / ours:.1f} times as long")
+    report("  scalar loop, for any storeys and powers", f"{usual * 1e6:.1f} µs, {usual / ours:.1f} times as long")
     if powers != WHOLE_POWERS:
         return
 

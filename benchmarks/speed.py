@@ -20,10 +20,11 @@ import numpy as np  # isort: skip
 EXAMPLE_1 = SHARED / "cases/example-1/study.yaml"
 
 
-def seconds(work, *arguments, **options):
-    start = time.perf_counter()
+def seconds(work, *arguments, clock=time.process_time, **options):
+    """Work on one core is timed in CPU seconds."""
+    start = clock()
     result = work(*arguments, **options)
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def one_class(label):
@@ -63,7 +64,7 @@ def whole_runs(options):
     helps = min(timed(HVF, "--help")[0] for _ in range(10))
     study = load_study(EXAMPLE_1)
     solve(study)
-    one, two = (min(seconds(solve, study, jobs=jobs)[0] for _ in range(3)) for jobs in (1, 2))
+    one, two = (min(seconds(solve, study, jobs=jobs, clock=time.perf_counter)[0] for _ in range(3)) for jobs in (1, 2))
     cold = np.median([run[0] for run in colds])
     header("Measure", "Seconds", "Against", "Seconds", "Ratio")
     row(

@@ -6,7 +6,7 @@ depth costs no stack.
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -131,10 +131,16 @@ def _unflatten(rows: list[tuple[str, list[int], float, str]]) -> Expr:
     return nodes[-1]
 
 
+@lru_cache(maxsize=4096)
+def _number(value: float) -> Expr:
+    return Expr("number", value=value)
+
+
 def number(value: float) -> Expr:
-    return Expr("number", value=float(value) + 0.0)
+    return _number(float(value) + 0.0)
 
 
+@lru_cache(maxsize=4096)
 def symbol(name: str) -> Expr:
     return Expr("name", name=name)
 

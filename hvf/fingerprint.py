@@ -1,6 +1,7 @@
 """Cache keys: digests of everything that a result depends on."""
 
 import hashlib
+import os
 import weakref
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -27,8 +28,13 @@ def fingerprint(*parts: object) -> str:
 def method_version() -> bytes:
     """A digest of the code that makes numbers, so that no change to it can leave a stale result in a cache."""
     package = Path(__file__).parent
-    sources = [path for path in package.rglob("*.py") if not {"cli", "report"} & set(path.relative_to(package).parts)]
-    return _digest([path.read_bytes() for path in sorted(sources)])
+    digest = hashlib.sha256()
+    for folder, inner, names in os.walk(package):
+        inner[:] = sorted(set(inner) - {"cli", "report", "studies", "__pycache__"})
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(os.path.join(folder, name), "rb") as source:
+                digest.update(source.read())
+    return digest.digest()
 
 
 def _hash(content: bytes | memoryview) -> bytes:

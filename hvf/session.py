@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import hvf
-from hvf.arrays import Array
 from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.folder import RESOLVED, Folder, default_folders, opened
@@ -34,22 +33,24 @@ class Session:
         """
         for findings in stages(self.run, last):
             result = document(findings)
-            self._publish(findings.stage, result, arrays(findings))
+            self._publish(findings.stage, result, findings)
         return findings, result
 
     def stopped(self, last: str, limit: LimitReached) -> dict[str, Any]:
         """Write a result with no verdict."""
         result = unfinished(last, f"{limit} Finished work is kept: the same command goes on from here.")
-        self._publish(last, result, {})
+        self._publish(last, result, None)
         return result
 
-    def _publish(self, stage: str, result: Mapping[str, Any], stage_arrays: Mapping[str, Array]) -> None:
+    def _publish(self, stage: str, result: Mapping[str, Any], findings: Findings | None) -> None:
         """A result that has changed outdates all that came after it: later stages, the report and predictions."""
         content = to_json(result).encode()
         if not self.folder.holds(f"{stage}.json", content):
             self.folder.keep_only([RESOLVED, *_artifacts(STAGES[: STAGES.index(stage)])])
-        if result["classes"]:
-            self.folder.write(f"{stage}.npz", to_npz(stage_arrays))
+        elif (self.folder.path / f"{stage}.npz").is_file() and self.run.cache and self.run.cache.reuse:
+            return
+        if findings:
+            self.folder.write(f"{stage}.npz", to_npz(arrays(findings)))
         self.folder.write(f"{stage}.json", content)
 
 

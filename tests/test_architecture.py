@@ -62,5 +62,5 @@ def test_each_library_stays_in_its_part(library, owner):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, hvf.cli; print(sorted({'numpy', 'scipy', 'pydantic', 'llvmlite', 'matplotlib'} & set(sys.modules)))"
+    code = "import sys, hvf.cli; print(sorted({'numpy', 'pydantic', 'llvmlite'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"

@@ -43,6 +43,7 @@ def main() -> None:
     # hvf has threads of its own. BLAS's would fight them, and would tie results to the number of cores.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # looking for them reads every installed package
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage, and a last collection would only delay the exit.

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hvf.data import abaqus, csmip, esm, harwell_boeing, hdf5, knet, lvm, mat, matrix_market, npy, peer, tdms, uff, xlsx
 from hvf.data.files import MAX_BYTES, Unreadable, decode, reading, within
 from hvf.data.source import Group, Modes, Source
 from hvf.data.text import delimited
@@ -31,28 +31,39 @@ class Format:
     matrix: Callable[[Path], Any] | None = None
 
 
+def _late(module: str, reader: str) -> Callable[[Path], Any]:
+    """A reader that is imported when its format is met."""
+    return lambda path: getattr(import_module(f"hvf.data.{module}"), reader)(path)
+
+
 FORMATS = (
-    Format("MAT", rb"MATLAB 7\.3", variables=hdf5.variables),
-    Format("MAT", rb"MATLAB 5\.0|.{124}(?:\0\x01IM|\x01\0MI)", variables=mat.variables),
-    Format("MAT", rb".{0,3}\0", ".mat", variables=mat.version_4),
-    Format("HDF5", rb"(?:|.{512}|.{1024}|.{2048}|.{4096})\x89HDF\r\n", variables=hdf5.variables),
-    Format("NPY", rb"\x93NUMPY", variables=npy.array),
-    Format("NPZ", rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy", variables=npy.archive),
-    Format("xlsx", rb"PK\x03\x04.*(?:\[Content_Types\]|xl/|docProps/|_rels/)", signals=xlsx.groups),
-    Format("TDMS", rb"TDSm.{0,4}\0", signals=tdms.groups),
-    Format("LVM", rb"LabVIEW Measurement", signals=lvm.groups),
-    Format("UFF", rb"\s*? {4}-1 *[\r\n]+ +(?:15|18|5[58]b?|82|151|164|1858|24\d\d)\b(?![.,])", signals=uff.groups),
-    Format("PEER", rb"(?i)(?:.*?[\r\n])?? *(?:NPTS *= *\d+[ ,]+DT *=|\d+ +[\d.]+ +NPTS)", signals=peer.groups),
-    Format("CSMIP V2", rb"(?i)\s*corrected accelerogram", signals=csmip.groups),
-    Format("ESM", rb"\s*EVENT_NAME:", signals=esm.groups),
-    Format("K-NET", rb"\s*Origin Time .*Scale Factor", signals=knet.groups),
-    Format("Matrix Market", rb"(?i)\s*%%MatrixMarket", matrix=matrix_market.matrix),
+    Format("MAT", rb"MATLAB 7\.3", variables=_late("hdf5", "variables")),
+    Format("MAT", rb"MATLAB 5\.0|.{124}(?:\0\x01IM|\x01\0MI)", variables=_late("mat", "variables")),
+    Format("MAT", rb".{0,3}\0", ".mat", variables=_late("mat", "version_4")),
+    Format("HDF5", rb"(?:|.{512}|.{1024}|.{2048}|.{4096})\x89HDF\r\n", variables=_late("hdf5", "variables")),
+    Format("NPY", rb"\x93NUMPY", variables=_late("npy", "array")),
+    Format("NPZ", rb"PK\x03\x04.{26}[^\0]{1,200}?\.npy", variables=_late("npy", "archive")),
+    Format("xlsx", rb"PK\x03\x04.*(?:\[Content_Types\]|xl/|docProps/|_rels/)", signals=_late("xlsx", "groups")),
+    Format("TDMS", rb"TDSm.{0,4}\0", signals=_late("tdms", "groups")),
+    Format("LVM", rb"LabVIEW Measurement", signals=_late("lvm", "groups")),
+    Format(
+        "UFF",
+        rb"\s*? {4}-1 *[\r\n]+ +(?:15|18|5[58]b?|82|151|164|1858|24\d\d)\b(?![.,])",
+        signals=_late("uff", "groups"),
+    ),
+    Format(
+        "PEER", rb"(?i)(?:.*?[\r\n])?? *(?:NPTS *= *\d+[ ,]+DT *=|\d+ +[\d.]+ +NPTS)", signals=_late("peer", "groups")
+    ),
+    Format("CSMIP V2", rb"(?i)\s*corrected accelerogram", signals=_late("csmip", "groups")),
+    Format("ESM", rb"\s*EVENT_NAME:", signals=_late("esm", "groups")),
+    Format("K-NET", rb"\s*Origin Time .*Scale Factor", signals=_late("knet", "groups")),
+    Format("Matrix Market", rb"(?i)\s*%%MatrixMarket", matrix=_late("matrix_market", "matrix")),
     Format(
         "Harwell-Boeing",
         rb"(?i)[^\r\n]*[\r\n]+[ \d]+[\r\n]+[RCPI][SUHZR][AE] [ \d]+[\r\n]",
-        matrix=harwell_boeing.matrix,
+        matrix=_late("harwell_boeing", "matrix"),
     ),
-    Format("Abaqus matrix", rb"", ".mtx", matrix=abaqus.matrix),
+    Format("Abaqus matrix", rb"", ".mtx", matrix=_late("abaqus", "matrix")),
 )
 TEXT = Format("delimited text", b"", signals=delimited.groups)
 
@@ -133,7 +144,7 @@ def read_modes(path: Path) -> Modes:
     with reading(path):
         if known.name != "UFF":
             raise Unreadable(f"This is {known.name}, not a universal file. Give its frequencies and shapes as columns.")
-        return uff.modes(path)
+        return _late("uff", "modes")(path)
 
 
 def _absent(path: Path) -> str:

@@ -9,6 +9,8 @@ from hvf.arrays import Array
 from hvf.inference.target import Slope, Target
 
 TOLERANCE = 1e-3
+TRIALS = [(0.02, 3.5), (0.02, 1), (0.4, 1), (8, 1)]
+"""Each step tried: a factor on the damping, and a stretch. Under a poor fit, Gauss-Newton steps fall far short."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,8 @@ def climb(
     gradient, curvature = np.zeros_like(z), np.zeros((count, dimension, dimension))
     widths, stalls = np.full_like(z, 1e-4), np.zeros(count, dtype=int)
     moved, active = np.ones(count, dtype=bool), np.ones(count, dtype=bool)
-    factors = np.array([0.1] if target.costly else [0.003, 0.1, 1, 10])
+    leader = np.arange(count)
+    factors, stretches = np.array([(0.1, 1)] if target.costly else TRIALS).T
     for _ in range(iterations):
         if (fresh := np.flatnonzero(active & moved)).size:
             steps = widths[fresh] * np.where(z[fresh] > 0, -1, 1)
@@ -73,6 +76,7 @@ def climb(
             diagonal = np.diagonal(curvature[fresh], axis1=1, axis2=2)
             widths[fresh] = np.clip(0.03 / np.sqrt(diagonal + 1e-9), 1e-9, 3e-3)
         active &= np.isfinite(value)
+        _follow(z, value, curvature, active, leader)
         if not (i := np.flatnonzero(active)).size:
             break
         tolerance = TOLERANCE + 1e-4 * (max(goal, value.max()) - value[i])
@@ -82,7 +86,7 @@ def climb(
         active[i[done]] = False
         if not (i := i[~done]).size:
             break
-        trials = np.clip(z[i, None] + moves[~done], np.negative(reach), reach)
+        trials = np.clip(z[i, None] + moves[~done] * stretches[:, None], np.negative(reach), reach)
         values = target(trials.reshape(-1, dimension)).reshape(len(i), -1)
         pick = values.argmax(axis=1)
         gain = values.max(axis=1) - value[i]
@@ -91,7 +95,20 @@ def climb(
         damping[i] = np.where(better, damping[i] * factors[pick], damping[i] * factors[-1] * 300 + 1e-3)
         stalls[i] = np.where(gain < tolerance[~done], stalls[i] + 1, 0)
         active[i] = stalls[i] < (6 if target.costly else 3)
-    return distinct([Peak(z[k], float(value[k]), curvature[k]) for k in np.flatnonzero(np.isfinite(value))])
+    while (leader != leader[leader]).any():
+        leader = leader[leader]
+    ends = zip(*np.unique(leader[np.isfinite(value)], return_counts=True), strict=True)
+    return distinct([Peak(z[k], float(value[k]), curvature[k], int(hits)) for k, hits in ends])
+
+
+def _follow(z: Array, value: Array, curvature: Array, active: Array, leader: Array) -> None:
+    """Stop each start that has come within a standard deviation of a better one, since both would end alike."""
+    i = np.flatnonzero(active)
+    gaps = z - z[i, None]
+    distances = np.sum((gaps @ curvature[i] + 10 * gaps) * gaps, axis=2)
+    near = (distances < 1) & (value > value[i, None]) & (leader == np.arange(len(z)))
+    joined = near.any(axis=1)
+    active[i[joined]], leader[i[joined]] = False, near[joined].argmax(axis=1)
 
 
 def _moves(z: Array, gradient: Array, curvature: Array, damping: Array, reach: float | Array) -> tuple[Array, Array]:

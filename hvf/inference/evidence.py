@@ -16,7 +16,7 @@ from hvf.inference.search import basin_leaders
 from hvf.inference.target import Target
 
 TARGET_ERROR = 0.01
-FIRST_DRAWS, REFIT_DRAWS, MOST_DRAWS = 2048, 8192, 40_960
+FIRST_DRAWS, REFIT_DRAWS, MOST_DRAWS = 1536, 8192, 40_960
 REFITS = 3
 FEW_DRAWS = 320
 SMOOTH = 0.35

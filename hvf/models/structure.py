@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar
 
 from hvf.expressions import ONE, TIME, ZERO, Expr, derivative, number, substitute, substitute_all, symbol
@@ -46,7 +47,7 @@ class Element:
         dashpot = substitute(self.dashpot, bindings) * substitute(V, local)
         return Response(force + dashpot, stiffness, substituted(response.states, names))
 
-    @property
+    @cached_property
     def state_names(self) -> list[str]:
         if self.law == "equations":
             return [state.name for state in self.states]

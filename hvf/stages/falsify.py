@@ -144,7 +144,7 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
     batch = evaluator.batch(best[None], level)
     warnings += interpolation_warnings(evaluator, best, level, batch) + _draw_warnings(status)
     if problem.given_draws is not None and not stands:
-        message = f"None of the {len(z):,} rows of its table passes, but a table cannot be searched: a model between them might."
+        message = f"None of the {len(z):,} rows of its table passes, but a model between them might."
         warnings.append(warning("table_not_searched", message))
     return Screening(
         stands=stands,

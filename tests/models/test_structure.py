@@ -6,6 +6,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import eigh
 
 T = np.linspace(0, 4, 81)
+TIMES = f"time: {T.tolist()},"
 K_PRE, K_POST, YIELD = 60.0, 9.0, 1.5
 
 
@@ -17,7 +18,7 @@ def shaking(t):
 def respond(load):
     """The outputs of a structure, at the prior medians and a fine step."""
 
-    def respond(model, outputs, inputs="{}", time=f"time: {T.tolist()},", count=len(T), parameters="{}", level=7):
+    def respond(model, outputs, inputs="{}", time=TIMES, count=T.size, parameters="{}", level=7):
         names = [f"y{k}" for k in range(len(outputs))]
         study = load(f"""
         data: {{r: {{{time} inputs: {inputs}, outputs: {dict.fromkeys(names, {"values": [0] * count})}}}}}
@@ -104,7 +105,8 @@ def test_rayleigh_damping_on_a_moving_support_is_equation_15(respond, stiffness)
         return np.array([(inner.sum() - 10 * y[0]) / 3, *(-inner / np.diag(mass))])
 
     expected = reference(lambda t, y: [*y[3:], *(accelerations(y) - shaking(t))], 6)
-    model = """masses: {base: 3}, storeys: {count: 2, base: base, mass: [2, 1], k: k}, ground_acceleration: 4 * sin(5 * t),
+    model = """masses: {base: 3}, storeys: {count: 2, base: base, mass: [2, 1], k: k},
+        ground_acceleration: 4 * sin(5 * t),
         elements: {isolator: {from: ground, to: base, law: linear, k: 10}},
         rayleigh: {ratio: 5%, modes: [1, 2], elements: [storey1, storey2], support: base}"""
     outputs = ["displacement(floor2)", "absolute_acceleration(base)", "relative_acceleration(base)"]

@@ -166,10 +166,12 @@ def test_a_step_that_cannot_converge_is_warned_of(solve):
 
 def test_results_do_not_depend_on_jobs_or_on_order(solve):
     text = f"""
-    data: {{r: {{dt: 0.1, inputs: {{p: {{values: {WAVE.tolist()}}}}}, outputs: {{x: {{values: {(0.1 * WAVE).tolist()}}}}}}}}}
+    data: {{r: {{dt: 0.1, inputs: {{p: {{values: {WAVE.tolist()}}}}},
+        outputs: {{x: {{values: {(0.1 * WAVE).tolist()}}}}}}}}}
     noise: {{x: {{sigma: 0.1}}}}
     parameters: PARAMETERS
-    model: {{kind: structure, masses: {{m: 0.01}}, loads: {{m: p}}, elements: ELEMENTS, outputs: {{x: displacement(m)}}}}
+    model: {{kind: structure, masses: {{m: 0.01}}, loads: {{m: p}}, elements: ELEMENTS,
+        outputs: {{x: displacement(m)}}}}
     classes: CLASSES
     """
     parts = {
