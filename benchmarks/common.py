@@ -7,7 +7,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,16 +52,22 @@ def header(*cells):
     row(*["---"] * len(cells))
 
 
-def timed(*command, cache=None):
-    """A command's wall seconds, peak megabytes and stdout. It compiles afresh, unless given a kernel ``cache``."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
-        environment = os.environ | {"HVF_KERNEL_CACHE": str(cache or folder)}
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{os.waitstatus_to_exitcode(status)} {time.perf_counter() - start} {usage.ru_maxrss / 1024}", end="")
+"""
+
+
+def timed(*command):
+    """A command's wall seconds, peak megabytes and stdout. It compiles its kernels afresh."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"HVF_KERNEL_CACHE": folder}
         del environment["OPENBLAS_NUM_THREADS"]
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode in (0, 3), f"{command} ended with {process.returncode}"
-        output.seek(0)
-        return seconds, usage.ru_maxrss / 1024, output.read()
+        done = subprocess.run([sys.executable, "-c", _LAUNCHER, *command], capture_output=True, env=environment)
+    output, _, figures = done.stdout.rpartition(b"\n")
+    code, seconds, memory = map(float, figures.split())
+    assert code in (0, 3), done.stderr.decode()
+    return seconds, memory, output

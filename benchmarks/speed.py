@@ -58,7 +58,7 @@ def whole_runs(options):
     problem = one_class("Example I")[1]
     dynesty = np.median([seconds(peers.sample, peers.dynesty, *problem, seed)[0] for seed in range(3)])
     with tempfile.TemporaryDirectory() as folder:
-        colds = [timed(HVF, "postcheck", EXAMPLE_1, "--out", Path(folder, str(k)), "--jobs", 2) for k in range(5)]
+        colds = [timed(HVF, "postcheck", EXAMPLE_1, "--out", Path(folder, str(k)), "--jobs", "2") for k in range(5)]
         cached = min(timed(HVF, "postcheck", EXAMPLE_1, "--out", Path(folder, "0"))[0] for _ in range(10))
     numpy = min(timed(sys.executable, "-c", "import numpy")[0] for _ in range(10))
     helps = min(timed(HVF, "--help")[0] for _ in range(10))

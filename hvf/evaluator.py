@@ -202,7 +202,7 @@ def _in_chunks(problem: Problem, part: tuple[Query, Array]) -> Answer:
     query, z = part
     size = max(LANES, CHUNK_NUMBERS // problem.width // LANES * LANES)
     if problem.width * LANES > MEMORY_NUMBERS:
-        size = LANES // 2
+        size = LANES // 2 // query.copies
     return _joined([query(problem, z[k : k + size]) for k in range(0, len(z), size)])
 
 

@@ -37,6 +37,9 @@ class Query:
 
     level: int
 
+    copies = 1
+    """About how many times the usual memory a set takes, so that a long record's chunks can be that much smaller."""
+
     def rows(self, problem: Problem, batch: Batch) -> Array:
         return np.hstack(batch.predicted)
 
@@ -99,6 +102,8 @@ class HalvingQuery(Query):
     """
 
     weights: tuple[float, ...] | None = None
+
+    copies = 4
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         rows, weights = np.empty((len(batch.status), 3)), np.array(self.weights or [1.0] * len(problem.channels))
