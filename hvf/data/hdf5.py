@@ -34,7 +34,7 @@ def _describe(path: Path, name: str, node: Any, matlab: bool) -> Iterator[Variab
     stated = _attributes(node)
     if "matlab_sparse" in stated:
         yield Variable(name, (int(stated["matlab_sparse"]), len(node["jc"]) - 1), partial(_sparse, path, node.name))
-    elif getattr(node, "shape", None) is None or stated.get("matlab_empty"):
+    elif not _is_dataset(node) or node.shape is None or stated.get("matlab_empty"):
         return
     elif not matlab:
         unit = str(stated.get("units") or stated.get("unit") or "") or None
@@ -50,8 +50,12 @@ def _describe(path: Path, name: str, node: Any, matlab: bool) -> Iterator[Variab
             item = node.file[reference]
             label = f"{name}{{{number}}}" if "matlab_class" in stated else f"({number}).".join(name.rsplit(".", 1))
             # Cells within cells are left out, as references may form a loop.
-            if getattr(item, "dtype", None) != np.dtype(object):
+            if not (_is_dataset(item) and item.dtype.kind == "O"):
                 yield from _describe(path, label, item, True)
+
+
+def _is_dataset(node: Any) -> bool:
+    return isinstance(node, library("h5py", "hdf5").Dataset)
 
 
 def _attributes(node: Any) -> dict[str, Any]:

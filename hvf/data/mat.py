@@ -109,8 +109,11 @@ def _check(body: memoryview, order: str) -> None:
 def _leaves(name: str, value: Any) -> Iterator[Variable]:
     """The numeric arrays inside a value, named as MATLAB reaches them: a.b, a(2).b, c{2}."""
     from scipy.io.matlab import MatlabFunction, MatlabOpaque
+    from scipy.sparse import issparse
 
-    if not hasattr(value, "dtype") or isinstance(value, MatlabOpaque | MatlabFunction):
+    if not (isinstance(value, np.ndarray | np.generic) or issparse(value)) or isinstance(
+        value, MatlabOpaque | MatlabFunction
+    ):
         return
     if value.dtype.kind in "biufc":
         yield Variable.of(name, value)

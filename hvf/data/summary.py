@@ -9,6 +9,7 @@ from hvf.data import uff
 from hvf.data.files import reading
 from hvf.data.formats import read, read_modes
 from hvf.data.source import Column, Group, Source
+from hvf.data.variables import is_sparse
 from hvf.errors import Fault, InputError
 
 MAX_LISTED = 32
@@ -74,7 +75,7 @@ def _signal(column: Column) -> dict[str, Any]:
 def _matrix(group: Group) -> dict[str, Any]:
     assert group.stored
     matrix = group.stored()
-    if hasattr(matrix, "tocsr"):
+    if is_sparse(matrix):
         matrix = matrix.tocsr()
     rows, columns = matrix.shape
     # Solvers write about 15 digits, so the two triangles may differ in the last few.

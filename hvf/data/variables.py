@@ -31,7 +31,7 @@ class Variable:
     def real(self) -> Any:
         within(min(self.shape) if len(self.shape) == 2 else 0, MAX_ORDER, "rows")
         value = self.load()
-        if hasattr(value, "check_format"):
+        if is_sparse(value) and value.format in ("csr", "csc", "bsr"):
             # SciPy's compiled code trusts the indices, and its own check passes over a matrix with no entries.
             value.check_format()
             if (np.diff(value.indptr) < 0).any():
@@ -47,7 +47,12 @@ class Variable:
         if len(sides) > 2:
             raise Unreadable(f"'{clip(self.name)}' has {len(sides)} dimensions. Save the slice that you need.")
         value = self.real()
-        return np.reshape(value.toarray() if hasattr(value, "toarray") else value, (*sides, 1, 1)[:2])
+        return np.reshape(value.toarray() if is_sparse(value) else value, (*sides, 1, 1)[:2])
+
+
+def is_sparse(value: Any) -> bool:
+    """Of what a variable loads. SciPy's own test would cost every dense file the import of SciPy."""
+    return not isinstance(value, np.ndarray | np.generic)
 
 
 def groups_of(variables: Sequence[Variable]) -> list[Group]:

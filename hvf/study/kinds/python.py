@@ -51,9 +51,8 @@ def _parsed(path: Path) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(path.read_bytes())
     except (SyntaxError, ValueError, RecursionError) as error:
-        cause = error.msg if isinstance(error, SyntaxError) else error
-        fault = Fault(f"This is not valid Python: {cause}. Mend it.", str(path), getattr(error, "lineno", None))
-        raise InputError(fault) from None
+        cause, line = (error.msg, error.lineno) if isinstance(error, SyntaxError) else (str(error), None)
+        raise InputError(Fault(f"This is not valid Python: {cause}. Mend it.", str(path), line)) from None
 
 
 def _names(tree: ast.Module) -> Iterator[str]:
