@@ -61,6 +61,13 @@ def test_bad_output_is_a_failed_simulation(write, simulate, script, said):
     assert prediction.status[0] == Status.FAILED and said in prediction.complaints[0]
 
 
+def test_two_spellings_of_one_unit_agree(write, simulate):
+    write("printf 'y (mm/us)\\n1\\n2\\n3\\n' > y.txt", "solver.sh")
+    assert simulate(COMMAND, "model.outputs.y.unit=km/s", a=1).outputs["y"][0, 0] == pytest.approx(1e3)
+    with pytest.raises(SolverBroken, match="not m/s"):
+        simulate(COMMAND, "model.outputs.y.unit=m/s", a=1)
+
+
 def test_an_early_stop_cannot_pass_for_the_window(write, simulate):
     write("seq $(cat a.txt) > y.txt", "solver.sh")
     prediction = simulate(COMMAND, TIMED, "data.test.window=[1, 2]", a=[3, 2])

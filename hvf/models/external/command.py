@@ -1,6 +1,7 @@
 """The `command` kind: a program that reads and writes files in a folder of its own."""
 
 import io
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -67,12 +68,17 @@ class OutputFile:
         return self.layout.signal(name, time, column.values * _factor(column, self.unit, self.scaled))
 
 
+def _alike(one: Unit, other: Unit) -> bool:
+    """Two spellings of one unit may differ in the last bit of their factors."""
+    return one.dimension == other.dimension and math.isclose(one.factor, other.factor)
+
+
 def _factor(column: data.Column, unit: Unit | None, scaled: bool, is_time: bool = False) -> float:
     try:
         stated = parse_unit(column.unit) if column.unit else None
     except ValueError:
         stated = None
-    if unit and stated and not scaled and (unit.dimension != stated.dimension or unit.factor != stated.factor):
+    if unit and stated and not scaled and not _alike(unit, stated):
         raise SolverBroken(f"Its output '{column.name}' is in {stated.text}, not {unit.text}. Mend the study's unit.")
     if is_time and stated and stated.dimension != DURATION:
         raise SolverBroken(f"Its output '{column.name}' is in {stated.text}, and so is no time. Check `time`.")

@@ -26,7 +26,7 @@ class Function(Solver):
     home: Path = field(compare=False)
 
     @property
-    def group(self) -> int:  # type: ignore[override]
+    def group(self) -> int:
         return VECTOR if self.vectorised else 1
 
     @property

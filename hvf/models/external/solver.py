@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -51,8 +52,10 @@ class Case:
 class Solver:
     """One kind's way to make a call. It is a dataclass, whose fields make the cache key."""
 
-    group = 1
-    """The most sets in one call."""
+    @property
+    def group(self) -> int:
+        """The most sets in one call."""
+        return 1
 
     @property
     def purpose(self) -> object:
@@ -88,6 +91,8 @@ class External:
     depends: tuple[str, ...]
     handling: Handling = field(compare=False)
     measured: Mapping[tuple[str, str], Wanted] = field(compare=False)
+
+    gives: ClassVar = ("outputs",)
 
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "ExternalSimulator":
         def wanted(name: str, times: Array) -> Wanted:
