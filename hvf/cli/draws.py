@@ -21,19 +21,19 @@ def draws(study: Path, out: Path, class_name: str | None, overrides: tuple[str, 
     """
     from hvf.cli.terminal import console, text
     from hvf.execute import Executor
+    from hvf.prediction.request import pick
     from hvf.stages.falsify import BLOCK, prior_draws
     from hvf.stages.run import Run
     from hvf.study import read_study
     from hvf.study.kinds.table import Drafting, prediction_columns
     from hvf.study.loader import load_tree
     from hvf.study.nodes import Faults
-    from hvf.synthetic.response import pick
 
     check_new([out], force)
     context = Drafting(study.parent, Faults())
     loaded = read_study(load_tree(study, overrides, context.faults), context, study)
     classes = {each.name: each for each in loaded.classes}
-    chosen = classes[pick("--class", class_name, list(classes), "classes")]
+    chosen = classes[pick("class", class_name, classes)]
     prior, experiments = chosen.problem.prior, (*chosen.problem.experiments, *chosen.unfitted)
     z = prior_draws(Run(loaded, Executor(1)), chosen, chosen.problem, "falsify", loaded.settings.draws or BLOCK)
     records = [e.record for e in experiments if e.record.use != "predict"]

@@ -17,11 +17,12 @@ def check_new(paths: Iterable[Path], force: bool) -> None:
 
 def write_csv(path: Path, note: str, names: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """The note and the names are kept from acting as formulas in a spreadsheet."""
+    from hvf.report.text import spreadsheet
     from hvf.store import write_atomically
 
     text = io.StringIO()
     text.write("# " + "".join(c if c.isprintable() and c not in ',;"' else " " for c in note) + "\n")
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(f"'{name}" if name[:1] in "=+-@\t\r" else name for name in names)
+    writer.writerow(map(spreadsheet, names))
     writer.writerows(rows)
     write_atomically(path, text.getvalue().encode())

@@ -114,6 +114,8 @@ def _with_outputs(study: "Study", asked: tuple[str, ...]) -> tuple["Study", tupl
     Only the prediction sees these outputs, so the verdict and its folder stay the study's own.
     """
     from hvf.errors import InputError
+    from hvf.models.equations import Equations
+    from hvf.models.structure import Structure
     from hvf.prediction.request import offered, refusal
     from hvf.study import load_study
 
@@ -124,9 +126,7 @@ def _with_outputs(study: "Study", asked: tuple[str, ...]) -> tuple["Study", tupl
         names.append(name)
         if equals and (name in known or not name.isidentifier()):
             raise refusal("--output", f"'{name}' cannot name a new output. Use a new name of letters, digits and _.")
-        if equals and not all(
-            isinstance(getattr(each.model, "outputs", None), Mapping) and each.outputs for each in study.classes
-        ):
+        if equals and not all(isinstance(each.model, Equations | Structure) for each in study.classes):
             raise refusal("--output", "Only `equations` and `structure` models take new outputs. Name one that exists.")
         settings += [f"model.outputs.{name}={json.dumps(formula, ensure_ascii=False)}"] if equals else []
     try:

@@ -79,6 +79,7 @@ def simulate(study: Path, out: Path, overrides: tuple[str, ...], as_json: bool, 
     from hvf.cli.terminal import console, text
     from hvf.store import to_json
     from hvf.synthetic import response
+    from hvf.synthetic.draft import Request, grid
 
     if stray := [key for key in _MOTION if given[key] and not given["kanai_tajimi"]]:
         raise click.UsageError(f"--{stray[0].replace('_', '-')} shapes a generated motion. Add --kanai-tajimi INPUT.")
@@ -93,10 +94,10 @@ def simulate(study: Path, out: Path, overrides: tuple[str, ...], as_json: bool, 
     ground = None
     if label := given["kanai_tajimi"]:
         dt = given["ground_dt"] or 0.01
-        time = response.grid(0.0, given["duration"] or 30.0, dt)
+        time = grid(0.0, given["duration"] or 30.0, dt)
         ground = label, dt, np.array([float(f"{a:.7g}") for a in _soil(given).motion(len(time), dt, motion_rng)])
     values = {name.strip(): value for name, _, value in (value.partition("=") for value in given["values"])}
-    request = response.Request(
+    request = Request(
         given["class_name"], given["record"], values, given["noise"], given["dt"], given["duration"], ground
     )
     made = response.simulate(study, overrides, request, noise_rng)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Table:
     values: Mapping[str, Array]
     outputs: Mapping[str, Mapping[str, Array]]
 
+    gives: ClassVar = ("outputs",)
+
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "TableSimulator":
         return TableSimulator(record, self.draws, self.values, self.outputs.get(record.name, {}))
 
@@ -32,8 +34,6 @@ class TableSimulator(Simulator):
     draws: Mapping[str, Array]
     values: Mapping[str, Array]
     outputs: Mapping[str, Array]
-
-    tabulated = True
 
     @property
     def has_memory(self) -> bool:

@@ -30,24 +30,28 @@ class Sensor:
     scales_of: Callable[[Array], Array | None] | None = None
 
     def read(self, response: Array, values: Values, rng: np.random.Generator) -> Array:
-        """One measurement of each row of ``response[n, N]``: the inverse of `Channel.whiten`."""
+        """One measurement of each row of ``response[n, N]``."""
         noise = self.noise
         errors = _innovations(noise, noise.shape_of(values), response.shape, rng)
-        if noise.correlation is not None and noise.correlation != ZERO:
-            from scipy.signal import lfilter
-
-            for row, rho in zip(
-                errors, np.broadcast_to(column(noise.correlation, values)[:, 0], len(errors)), strict=True
-            ):
-                row[1:] *= np.sqrt(1 - rho**2)
-                row[:] = lfilter([1.0], [1.0, -rho], row)
-        if noise.covariance is not None:
-            errors = errors @ noise.root.T
         if self.scales_of is not None:
-            errors *= np.array([self.scales_of(row) for row in response])
-        elif noise.scales is not None:
-            errors *= noise.scales
-        return response + errors * column(noise.sigma, values)
+            noise = replace(noise, scales=np.array([self.scales_of(row) for row in response]))
+        return response + coloured(noise, errors, values)
+
+
+def coloured(noise: Noise, errors: Array, values: Values) -> Array:
+    """The inverse of `Channel.whiten` on samples with no gaps. It overwrites the independent ``errors[n, N]``."""
+    if noise.correlation is not None and noise.correlation != ZERO:
+        from scipy.signal import lfilter
+
+        correlations = np.broadcast_to(column(noise.correlation, values)[:, 0], len(errors))
+        for row, rho in zip(errors, correlations, strict=True):
+            row[1:] *= np.sqrt(1 - rho**2)
+            row[:] = lfilter([1.0], [1.0, -rho], row)
+    if noise.covariance is not None:
+        errors = errors @ noise.root.T
+    if noise.scales is not None:
+        errors *= noise.scales
+    return errors * column(noise.sigma, values)
 
 
 def _innovations(noise: Noise, shape: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.evaluator import Evaluator
+from hvf.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.expressions import symbol
 from hvf.models import Model
 from hvf.models.equations import Equations
@@ -47,11 +47,15 @@ def _ranges(
     record = for_prediction(experiment.record, [*(n for n in outputs if n in given or not model_class.outputs), *inner])
     if not record.times:
         return {}
-    problem = by_value(evaluator.problem.prior.names, response(model, record, experiment.bindings))
-    ranges = {}
-    for name, found in zip(record.times, histories(evaluator.of(problem), values, level), strict=True):
-        if len(found := found[np.isfinite(found[:, 0])]):
-            ranges[name] = float(np.median(found.min(axis=1))), float(np.median(found.max(axis=1)))
+    # A structure has a gauge per element, which on a long record are too many to simulate at once.
+    gauges, ranges = list(record.times.items()), {}
+    size = max(MEMORY_NUMBERS // 2 // (len(values) * len(gauges[0][1])), 1)
+    for first in range(0, len(gauges), size):
+        some = replace(record, times=dict(gauges[first : first + size]))
+        problem = by_value(evaluator.problem.prior.names, response(model, some, experiment.bindings))
+        for name, found in zip(some.times, histories(evaluator.of(problem), values, level), strict=True):
+            if len(found := found[np.isfinite(found[:, 0])]):
+                ranges[name] = float(np.median(found.min(axis=1))), float(np.median(found.max(axis=1)))
     if not problem.experiments[0].simulator.has_memory:
         ranges |= {f"the input {name}": (s.values.min(), s.values.max()) for name, s in record.inputs.items()}
     return ranges

@@ -1,14 +1,18 @@
 """What the user asks to have predicted, checked against the study before anything is simulated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hvf.arrays import Array
 from hvf.errors import Fault, InputError, clip, suggest
-from hvf.expressions import evaluate
+from hvf.expressions import Expr, evaluate
+from hvf.models import Model
+from hvf.models.equations import Equations
+from hvf.models.matrices import Matrices
+from hvf.models.structure import Structure
 from hvf.prediction.response import has_history
 from hvf.problem import Experiment, ModelClass
 from hvf.study import Study
@@ -47,6 +51,19 @@ def refusal(option: str, message: str) -> InputError:
     return InputError(Fault(message, key=option))
 
 
+def pick(noun: str, name: str | None, known: Collection[str]) -> str:
+    """The name that the option ``--noun`` gave. It may be left out where there is no choice."""
+    if name is None and len(known) == 1:
+        return next(iter(known))
+    if name is None or name not in known:
+        nouns = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+        cause = (
+            f"The study has several {nouns}, so name one." if name is None else f"There is no {noun} '{clip(name)}'."
+        )
+        raise refusal(f"--{noun}", f"{cause} {suggest(name or '', known, nouns)}")
+    return name
+
+
 def parse_limit(text: str) -> Limit:
     if not (parts := re.fullmatch(r"\s*(.+?)\s*(=|>=?|<=?)\s*(.+)", text, re.DOTALL)):
         raise refusal("--limit", f"Cannot read '{clip(text)}'. Write an output and a value, as in 'travel=300 mm'.")
@@ -71,9 +88,7 @@ def records_for(study: Study, request: Request) -> list[str]:
     """Those named; or else those marked `use: predict`; or else all that have outputs over time."""
     experiments = experiments_of(study.classes[0])
     for name in request.records:
-        if name not in experiments:
-            raise refusal("--record", f"There is no record '{clip(name)}'. {suggest(name, experiments, 'records')}")
-        if not has_history(experiments[name]):
+        if not has_history(experiments[pick("record", name, experiments)]):
             raise refusal("--record", f"Record '{name}' has no response over time to predict. Name another.")
     usable = [name for name, e in experiments.items() if has_history(e)]
     if not usable:
@@ -88,13 +103,19 @@ def offered(model_class: ModelClass, record: str | None = None) -> list[str]:
     """The outputs that a class is known to give; on a record, only those for which it has the inputs."""
     experiments = experiments_of(model_class)
     names = list(model_class.outputs) or [n for e in experiments.values() if has_history(e) for n in e.record.times]
-    formulas = getattr(model_class.model, "outputs", None)
-    if record is not None and isinstance(formulas, dict):
-        lacking = {name for e in experiments.values() for name in e.record.inputs} - set(
-            experiments[record].record.inputs
-        )
-        names = [name for name in names if not lacking & getattr(formulas.get(name), "names", frozenset())]
+    if record is not None:
+        lacking = {name for e in experiments.values() for name in e.record.inputs}
+        lacking -= set(experiments[record].record.inputs)
+        undefined = {name for name, formula in _formulas(model_class.model).items() if formula.names & lacking}
+        names = [name for name in names if name not in undefined]
     return list(dict.fromkeys(names))
+
+
+def _formulas(model: Model) -> Mapping[str, Expr]:
+    """The outputs that the study writes as expressions."""
+    if isinstance(model, Matrices):
+        return model.dynamics.outputs
+    return model.outputs if isinstance(model, Equations | Structure) else {}
 
 
 def outputs_for(classes: Sequence[ModelClass], record: str, request: Request) -> list[str]:
@@ -135,10 +156,8 @@ def unit_of(model_class: ModelClass, output: str) -> Unit | None:
 
 def check(study: Study, request: Request) -> None:
     """All that can be told before the stages have run."""
-    names = [each.name for each in study.classes]
     for name in request.classes:
-        if name not in names:
-            raise refusal("--class", f"There is no class '{clip(name)}'. {suggest(name, names, 'classes')}")
+        pick("class", name, [each.name for each in study.classes])
     records_for(study, request)
     for name in (*request.outputs, *(limit.output for limit in request.limits)):
         if all(each.outputs and name not in each.outputs for each in study.classes):

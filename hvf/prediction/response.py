@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.evaluator import Evaluator
+from hvf.evaluator import LANES, MEMORY_NUMBERS, Evaluator
 from hvf.expressions import Expr, symbol
 from hvf.fingerprint import fingerprint
 from hvf.inference.priors import Normal, Parameter, Prior
@@ -66,6 +66,22 @@ def evaluator_for(run: Run, purpose: str, problem: Problem) -> Iterator[Evaluato
 
 def histories(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
     """Per channel ``[n, N]``. A set that could not be simulated has NaN throughout."""
+    whole = [np.empty((len(values), len(channel))) for channel in evaluator.problem.channels]
+    for rows in batches(evaluator.problem, len(values)):
+        for channel, part in zip(whole, batch_of(evaluator, values[rows], level), strict=True):
+            channel[rows] = part
+    return whole
+
+
+def batches(problem: Problem, count: int) -> list[slice]:
+    """Runs of sets whose histories fit in memory. They fill the kernel's lanes, unless a record is too long for it."""
+    size = MEMORY_NUMBERS // problem.width // LANES * LANES
+    size = size or next((n for n in (LANES, LANES // 2, LANES // 4) if n * problem.size <= MEMORY_NUMBERS), 2)
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def batch_of(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
+    """The `histories` of one of the `batches`."""
     back: Array | slice = slice(None)
     if evaluator.problem.costly:  # a resampled posterior repeats its heaviest points
         _, first, back = np.unique([row.tobytes() + b"." for row in values], return_index=True, return_inverse=True)

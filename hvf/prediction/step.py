@@ -7,7 +7,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.evaluator import Evaluator
 from hvf.models import Model
-from hvf.prediction.response import by_value, expecting, histories, response
+from hvf.prediction.response import batch_of, batches, by_value, expecting, histories, response
 from hvf.problem import Problem
 from hvf.stages.step import finest_level
 
@@ -61,7 +61,22 @@ def step_length(problem: Problem, level: int) -> float:
 
 
 def plan(evaluator: Evaluator, model: Model, probes: Array, longest: float) -> Plan:
-    """Halve the step, from ``longest`` down, until that moves neither the probes' histories nor their peaks."""
+    """The step and the parts that these probes need. The step is no longer than ``longest``."""
+    problem = evaluator.problem
+    level, converged, ran, typical = _settled(evaluator, probes, longest)
+    if not problem.stepped or not typical:
+        return Plan(problem, level, 1, converged, typical)
+    parts = _parts_needed(evaluator, model, probes[ran], level)
+    fine = _subdivided(problem, model, parts)
+    fine_level = next(k for k in range(level + 1) if k == level or fine.steps(k) >= problem.steps(level))
+    return Plan(expecting(fine, typical), fine_level, parts, converged, typical)
+
+
+def _settled(evaluator: Evaluator, probes: Array, longest: float) -> tuple[int, bool, Array, list[Array]]:
+    """Halve the step, from ``longest`` down, until that moves neither the probes' histories nor their peaks.
+
+    Returns the level, whether that was reached, which probes ran, and a typical history of each output.
+    """
     problem, level, converged = evaluator.problem, 0, True
     finest = finest_level(problem, 8)
     while level < finest - 1 and np.inf > step_length(problem, level) > 1.01 * longest:
@@ -75,20 +90,12 @@ def plan(evaluator: Evaluator, model: Model, probes: Array, longest: float) -> P
         if level >= finest:
             break
     ran = np.isfinite(found[0][:, 0])
-    found = [part[ran] for part in found]
-    typical = [part[np.argsort(part.std(axis=1))[len(part) // 2]] for part in found] if ran.any() else []
-    if not problem.stepped or not typical:
-        return Plan(problem, level, 1, converged, typical)
-    most = MOST_PARTS
-    while most > 1 and most * problem.size > MOST_SAMPLES:
-        most //= 2
-    dense = histories(
-        evaluator.of(_subdivided(problem, model, most)), probes[ran], max(level - most.bit_length() + 1, 0)
-    )
-    parts = max(_parts_needed(part, most) for part in dense)
-    fine = _subdivided(problem, model, parts)
-    fine_level = next(k for k in range(level + 1) if k == level or fine.steps(k) >= problem.steps(level))
-    return Plan(expecting(fine, typical), fine_level, parts, converged, typical)
+    return level, converged, ran, [_typical(part[ran]) for part in found] if ran.any() else []
+
+
+def _typical(histories: Array) -> Array:
+    # A copy, since a view would keep all the others in memory.
+    return histories[np.argsort(histories.std(axis=1))[len(histories) // 2]].copy()
 
 
 def _peaks(histories: Array) -> Array:
@@ -117,16 +124,29 @@ def _agree(coarse: Array, fine: Array) -> bool:
     )
 
 
-def _parts_needed(dense: Array, most: int) -> int:
-    """The fewest that catch the highest and lowest values of histories with ``most`` parts to each interval."""
-    dense = dense[np.isfinite(dense[:, 0])]
+def _parts_needed(evaluator: Evaluator, model: Model, probes: Array, level: int) -> int:
+    """The fewest parts to each interval that catch the highest and lowest values of every output."""
+    most = MOST_PARTS
+    while most > 1 and most * evaluator.problem.size > MOST_SAMPLES:
+        most //= 2
+    if most == 1:
+        return 1
+    choices = [1 << k for k in range(most.bit_length())]
+    dense, level = evaluator.of(_subdivided(evaluator.problem, model, most)), max(level - most.bit_length() + 1, 0)
 
-    def enough(parts: int) -> bool:
-        kept = dense[:, :: most // parts]
-        lost = np.maximum(dense.max(axis=1) - kept.max(axis=1), kept.min(axis=1) - dense.min(axis=1))
-        return bool(np.quantile(lost, 0.9) <= _peak_tolerance(_peaks(dense)))
+    def reached(fine: Array) -> Array:
+        """How far up and how far down each probe is seen to go: ``[choices, 2, n]``."""
+        return np.array([(kept.max(axis=1), -kept.min(axis=1)) for kept in (fine[:, :: most // n] for n in choices)])
 
-    return next((1 << k for k in range(most.bit_length()) if dense.size and enough(1 << k)), most)
+    def fewest(seen: Array) -> int:
+        seen = seen[:, :, np.isfinite(seen[-1, 0])]
+        if not seen.size:
+            return most
+        lost = np.quantile((seen[-1] - seen).max(axis=1), 0.9, axis=1)
+        return choices[int(np.argmax(lost <= _peak_tolerance(seen[-1].max(axis=0))))]
+
+    found = [list(map(reached, batch_of(dense, probes[rows], level))) for rows in batches(dense.problem, len(probes))]
+    return max(map(fewest, np.concatenate(found, axis=-1)))
 
 
 def _subdivided(problem: Problem, model: Model, parts: int) -> Problem:

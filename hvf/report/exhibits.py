@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,16 @@ MOST_RIVALS, MOST_LOOPED_CLASSES, MOST_LOOPS = 6, 3, 6
 LOOP_SAMPLES = 4096
 
 
+def no_exhibits(*troubles: str) -> dict[str, Any]:
+    return {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": list(troubles)}
+
+
 def gather(run: Run, stored: Artifacts) -> dict[str, Any]:
     """A user's own solver is run once per record, for the best model of the best class."""
     run = replace(run, progress=Progress())
     classes, entries = {each.name: each for each in run.study.classes}, stored.result["classes"]
     costly = any(each.problem.costly for each in run.study.classes)
-    found: dict[str, Any] = {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": []}
+    found = no_exhibits()
 
     def add(key: str, name: str, make: Callable[[ModelClass], Any]) -> None:
         try:
@@ -44,10 +49,10 @@ def gather(run: Run, stored: Artifacts) -> dict[str, Any]:
         add("priors", name, _priors)
         if not (k and classes[name].problem.costly):
             chosen = _channels(entries[name], MOST_OTHER_CHANNELS if k else MOST_CHANNELS)
-            add("traces", name, lambda each, chosen=chosen: traces(run, stored, each, chosen))  # type: ignore[misc]
+            add("traces", name, partial(traces, run, stored, chosen=chosen))
     for name in () if costly else _rivals(stored):
         chosen = _channels(entries[name], 1)
-        add("rivals", name, lambda each, chosen=chosen: traces(run, stored, each, chosen, bands=False))  # type: ignore[misc]
+        add("rivals", name, partial(traces, run, stored, chosen=chosen, bands=False))
     standing = [name for name in wording.ranked(stored.result) if entries[name]["probability"] is not None]
     for name in (standing or stored.featured)[:MOST_LOOPED_CLASSES]:
         add("loops", name, lambda each: _loops(run, each, entries[each.name]))
@@ -97,9 +102,10 @@ def _gauges(name: str, element: Element, bindings: Any) -> dict[str, Expr]:
 def _loops(run: Run, model_class: ModelClass, entry: wording.Result) -> Iterator[dict[str, Any]]:
     """Each nonlinear element of the best model, on the fitted record that stretches it most."""
     model, (names, best) = model_class.model, best_values(entry)
+    if not isinstance(model, Structure):
+        return
     widest: dict[str, dict[str, Any]] = {}
-    for experiment in filter(has_history, model_class.problem.experiments) if isinstance(model, Structure) else ():
-        assert isinstance(model, Structure)
+    for experiment in filter(has_history, model_class.problem.experiments):
         bent = [(name, e) for name, e in model.elements.items() if not _is_straight(e, experiment.bindings)]
         bent = sorted(bent, key=lambda item: not item[1].state_names)[:MOST_LOOPS]
         gauges = {(name, key): expr for name, e in bent for key, expr in _gauges(name, e, experiment.bindings).items()}

@@ -10,7 +10,7 @@ from hvf.errors import InputError
 from hvf.execute import Executor
 from hvf.folder import RESOLVED, Folder
 from hvf.report.artifacts import EXHIBITS, Artifacts, packed
-from hvf.report.exhibits import gather
+from hvf.report.exhibits import gather, no_exhibits
 from hvf.stages.reduction import Reduction
 from hvf.stages.run import Run
 from hvf.store import Cache, to_json
@@ -65,7 +65,7 @@ def exhibits_from_resolved(folder: Folder) -> dict[str, Any]:
         cause = f"it no longer loads. {error.faults[0]}"
     if cause:
         trouble = f"Data and predictions are not shown: the run stored none, and its study cannot give them, as {cause}"
-        return {"traces": [], "rivals": [], "loops": [], "priors": [], "troubles": [trouble]}
+        return no_exhibits(trouble)
     executor = Executor()
     try:
         # The runs of a sweep keep their cache one folder up.

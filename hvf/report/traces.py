@@ -6,11 +6,20 @@ from typing import Any
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.evaluator import MEMORY_NUMBERS, Evaluator
+from hvf.evaluator import Evaluator
 from hvf.inference.correlation import LAGS, autocorrelation
 from hvf.observations.channel import Channel, column
 from hvf.prediction.request import unit_of
-from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, thinned, transformed
+from hvf.prediction.response import (
+    batch_of,
+    batches,
+    by_value,
+    equally_likely,
+    evaluator_for,
+    histories,
+    thinned,
+    transformed,
+)
 from hvf.problem import Experiment, ModelClass
 from hvf.report.artifacts import Artifacts
 from hvf.stages.run import Run
@@ -84,9 +93,9 @@ def _draws(evaluator: Evaluator, best: Array, values: Array, weights: Array) -> 
 def _at(
     evaluator: Evaluator, values: Array, level: int, views: dict[int, dict[str, Array]]
 ) -> dict[tuple[int, str], Array]:
-    size, parts = max(MEMORY_NUMBERS // evaluator.problem.width, 8), []
-    for first in range(0, len(values), size):
-        found = histories(evaluator, values[first : first + size], level)
+    parts = []
+    for rows in batches(evaluator.problem, len(values)):
+        found = batch_of(evaluator, values[rows], level)
         parts.append({(k, view): found[k][:, kept] for k in views for view, kept in views[k].items()})
     return {key: np.vstack([part[key] for part in parts]) for key in parts[0]}
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.errors import Fault, InputError
-from hvf.evaluator import MEMORY_NUMBERS, Evaluator
+from hvf.evaluator import Evaluator
 from hvf.inference.priors import Prior
 from hvf.models.matrices import Matrices
+from hvf.models.table import Table
 from hvf.prediction.ensemble import Ensemble
 from hvf.prediction.noise import Sensor, sensor
 from hvf.prediction.reach import beyond_the_data
 from hvf.prediction.request import Request, experiments_of, outputs_for, records_for, refusal
-from hvf.prediction.response import by_value, equally_likely, evaluator_for, histories, response, thinned
+from hvf.prediction.response import batch_of, batches, by_value, equally_likely, evaluator_for, response, thinned
 from hvf.prediction.step import Plan, plan, step_length
 from hvf.problem import ModelClass
 from hvf.stages.fit import misfit
@@ -77,7 +78,7 @@ def sources(run: Run, findings: Findings, result: Mapping[str, Any], named: tupl
             raise refusal(
                 "--class", f"Class '{each.name}' could not be simulated, so it has no posterior. Name another."
             )
-        if any(getattr(e.simulator, "tabulated", False) for e in each.problem.experiments):
+        if isinstance(each.model, Table):
             cause = f"Class '{each.name}' is a table of results, which hvf cannot run on anything new."
             mend = "Take its weighted parameter sets from postcheck.npz, and run those in the solver."
             raise InputError(Fault(f"{cause} {mend}", str(run.study.path)))
@@ -144,22 +145,24 @@ def _simulate(
     values: dict[str, Array],
     sensors: dict[str, Sensor],
 ) -> None:
-    """In chunks, keeping of each draw its extremes and the samples that the bands are at."""
+    """In batches, keeping of each draw its extremes and the samples that the bands are at."""
     count, model_class = len(table), source.model_class
     streams = {name: run.random(model_class, f"noise {forecast.record} {name}") for name in sensors}
     kept: dict[tuple[str, bool], list[tuple[Array, Array]]] = {}
-    size = max(MEMORY_NUMBERS // evaluator.problem.width // PROBES, 1) * PROBES
-    for first in range(0, count, size):
-        chunk = slice(first, first + size)
-        for name, fine in zip(forecast.outputs, histories(evaluator, table[chunk], steps.level), strict=True):
+
+    def keep(rows: slice) -> None:
+        for name, fine in zip(forecast.outputs, batch_of(evaluator, table[rows], steps.level), strict=True):
             sampled = fine[:, :: steps.parts]
             versions = [(False, fine, sampled)]
             if name in sensors:  # a sensor reads at the samples only
-                read = sensors[name].read(sampled, {key: v[chunk] for key, v in values.items()}, streams[name])
+                read = sensors[name].read(sampled, {key: v[rows] for key, v in values.items()}, streams[name])
                 versions.append((True, read, read))
             for noisy, whole, samples in versions:
                 extremes = np.column_stack([whole.min(axis=1), whole.max(axis=1)])
                 kept.setdefault((name, noisy), []).append((samples[:, forecast.kept[name]], extremes))
+
+    for rows in batches(evaluator.problem, count):
+        keep(rows)
     weights = source.posterior.weights
     independent = min(count, 1 / np.sum(weights**2)) if source.posterior.z.size else count
     for name, noisy in list(kept):

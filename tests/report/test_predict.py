@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy.stats import norm
 
 from hvf.expressions import number
 from hvf.observations.channel import Noise
+from hvf.prediction import reach, response
 from hvf.prediction.noise import Sensor
 from hvf.stages import predict as stage
 from tests.report.studies import CONJUGATE, call, oscillator, saved
@@ -184,6 +186,57 @@ def test_thinned_bands_keep_the_peak_and_the_result_ignores_jobs(predict, monkey
     one, two = (predict(line(inputs), "--draws", 50, "--jobs", jobs) for jobs in (1, 2))
     bands = output(one, "new", "y")["bands"]
     assert len(bands["time"]) < 1100 and 1234 in bands["time"] and one.json == two.json
+
+
+def test_small_batches_take_less_memory_and_change_no_number(predict, monkeypatch):
+    time, force = np.arange(30) * 0.1, np.random.default_rng(0).standard_normal(4000)
+    fitted = {"inputs": {"f": {"values": time}}, "outputs": {"x": {"values": oscillator(time, time, 420.0, 1.0)}}}
+    study = {
+        "data": {
+            "ramp": fitted | {"dt": 0.1},
+            "new": {"use": "predict", "dt": 0.1, "inputs": {"f": {"values": force}}},
+        },
+        "noise": {"x": {"sigma": "10% rms"}},
+        "parameters": {"k": {"normal": {"mean": 420, "sd": 5}}},
+        "model": {
+            "kind": "structure",
+            "masses": {"m": 1},
+            "loads": {"m": "f"},
+            "elements": {"spring": {"from": "ground", "to": "m", "law": "linear", "k": "k", "c": 1}},
+            "outputs": {"x": "displacement(m)", "v": "velocity(m)"},
+        },
+    }
+    usual, peaks, unwatched = predict(study, "--draws", 40), [], stage.predict
+
+    def watched(*arguments):
+        tracemalloc.start()
+        try:
+            return unwatched(*arguments)
+        finally:
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+
+    monkeypatch.setattr(stage, "predict", watched)
+    for module in (response, reach):
+        monkeypatch.setattr(module, "MEMORY_NUMBERS", 1 << 16)
+    assert predict(study, "--draws", 40).json == usual.json and "extrapolation" in codes(usual)
+    # One batch of 16 probes, with two outputs at 32 parts to a sample, would take more: it is copied at least once.
+    assert peaks[0] < 2 * (16 * 2 * 32 * len(force) * 8)
+
+
+def test_an_output_of_matrices_is_left_out_where_its_input_is_lacking(predict, tmp_path):
+    np.save(tmp_path / "one.npy", np.ones((1, 1)))
+    time = np.arange(30) * 0.1
+    push, part = {"f": {"values": time}}, [{"file": "one.npy"}]
+    fitted = {"inputs": push | {"base": {"values": time}}, "outputs": {"x": {"values": oscillator(time, time, 1, 0.2)}}}
+    model = {"kind": "matrices", "mass": part, "stiffness": part, "loads": {"1": "f"}, "modal_damping": 0.1}
+    study = {
+        "data": {"test": fitted | {"dt": 0.1}, "new": {"use": "predict", "dt": 0.1, "inputs": push}},
+        "noise": {"x": {"sigma": 0.01}},
+        "model": model | {"outputs": {"x": "displacement(1)", "total": "displacement(1) + base"}},
+    }
+    assert list(predict(study, "--draws", 20).json["records"]["new"]["outputs"]) == ["x"]
+    assert "lacks" in predict(study, "--output", "total").json["errors"][0]["message"]
 
 
 def test_the_terminal_shows_the_users_units(frame):

@@ -1,0 +1,111 @@
+"""What is asked of a simulation, and a record of the study with stand-ins for the outputs that it has yet to get."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hvf.arrays import Array
+from hvf.prediction.request import refusal
+from hvf.problem import ModelClass
+from hvf.study.context import Context, Refused
+from hvf.study.nodes import Faults, Node, keys_of
+from hvf.study.records import OUTPUTS_ONLY, read_test
+from hvf.study.signals import with_defaults
+from hvf.study.specs import SharedSignalSpec
+from hvf.units import PURE, Unit, parse_unit
+
+MAX_SAMPLES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """``values`` are as typed. ``ground`` is a generated input: its name, its step, and its values in m/s²."""
+
+    class_name: str | None = None
+    record: str | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
+    noise: str | None = None
+    dt: float | None = None
+    duration: float | None = None
+    ground: tuple[str, float, Array] | None = None
+
+
+def node_of(value: Any, file: str) -> Node:
+    if isinstance(value, dict):
+        return Node({key: node_of(part, file) for key, part in value.items()}, file)
+    if isinstance(value, np.ndarray):
+        return Node([Node(number, file) for number in value.tolist()], file)
+    return Node(value, file, text=str(value))
+
+
+class Draft:
+    """A record with its real inputs, and the times at which its outputs are to be made."""
+
+    def __init__(self, context: Context, name: str, node: Node, request: Request) -> None:
+        self.node = node
+        shared = {key: node[key] for key in keys_of(SharedSignalSpec) if node[key] and key not in OUTPUTS_ONLY}
+        self.inputs = {label: with_defaults(context, part, shared) for label, part in node["inputs"].entries.items()}
+        if request.ground:
+            label, dt, values = request.ground
+            self.inputs[label] = node_of({"values": values, "dt": dt, "unit": "m/s^2"}, "--kanai-tajimi")
+        self.timed = True
+        if request.dt is None and not request.ground and (times := self._measured_times(context, name)):
+            self.time = np.unique(np.concatenate(times))
+        elif self.inputs:
+            driven = node.holding({"use": node_of("predict", node.file), "inputs": node["inputs"].holding(self.inputs)})
+            record = read_test(context, name, driven).record
+            end = min(signal.time[-1] for signal in record.inputs.values())
+            finest = max((signal.time for signal in record.inputs.values()), key=len)
+            if request.duration and record.start + request.duration > end * (1 + 1e-9):
+                raise refusal("--duration", f"The inputs last only {end - record.start:g} s. Give a shorter one.")
+            end = record.start + request.duration if request.duration else end
+            self.timed = record.timed
+            self.time = (
+                grid(record.start, end, request.dt)
+                if request.dt
+                else finest[(finest >= record.start) & (finest <= end)]
+            )
+        elif request.dt and request.duration:
+            self.time = grid(0.0, request.duration, request.dt)
+        else:
+            raise refusal("--dt", f"Record '{name}' has no samples to follow. Give --dt and --duration.")
+
+    def _measured_times(self, context: Context, name: str) -> list[Array]:
+        with suppress(Refused):
+            record = read_test(Context(context.folder, Faults()), name, self.node).record
+            self.timed = record.timed
+            return list(record.times.values())
+        return []
+
+    def with_outputs(self, outputs: Mapping[str, Array]) -> Node:
+        stand_in = 1.0 + np.arange(len(self.time)) % 2
+        time = {"time": node_of(self.time, self.node.file)} if self.timed else {}
+        signals = {
+            name: part.holding(time | {"values": node_of(outputs.get(name, stand_in), part.file)})
+            for name, part in self.node["outputs"].entries.items()
+        }
+        sides = {"inputs": self.node["inputs"].holding(self.inputs), "outputs": self.node["outputs"].holding(signals)}
+        return self.node.holding(sides | {"parameters": self.node["parameters"]})
+
+    def columns(self, outputs: Mapping[str, Array], model_class: ModelClass) -> dict[str, Array]:
+        signals = self.node["outputs"].entries
+        time = next(iter(signals.values()))["time"] or self.node["time"]
+        columns = {time.text if isinstance(time.value, str) else "t": self.time} if self.timed else {}
+        for name, part in signals.items():
+            dimension, unit = model_class.outputs.get(name), Unit("", 1.0, PURE)
+            with suppress(ValueError):
+                unit = parse_unit(part["unit"].text or (str(dimension) if dimension else ""))
+            label = part["column"].text if isinstance(part["column"].value, str) else name
+            columns[f"{label} ({unit.text})" if unit.text not in ("", "1") and "(" not in label else label] = (
+                outputs[name] / unit.factor
+            )
+        return columns
+
+
+def grid(start: float, end: float, dt: float) -> Array:
+    if (count := int((end - start) / dt * (1 + 1e-9)) + 1) > MAX_SAMPLES:
+        raise refusal("--dt", f"That is {count:,} samples, and the limit is {MAX_SAMPLES:,}. Give a longer step.")
+    return start + np.arange(count) * dt
