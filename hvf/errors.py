@@ -30,12 +30,18 @@ class InputError(Exception):
         return "\n".join(map(str, self.faults))
 
 
+def near_miss(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name most like this one, or nothing."""
+    folded = {option.casefold(): option for option in known}
+    close = difflib.get_close_matches(name[:100].casefold(), folded, n=1)
+    return f"Did you mean '{folded[close[0]]}'?" if close else ""
+
+
 def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:
     """The mend for an unknown name, as a sentence: its near miss, or else what there is."""
     options = list(dict.fromkeys(known))
-    folded = {option.casefold(): option for option in options}
-    if close := difflib.get_close_matches(name[:100].casefold(), folded, n=1):
-        return f"Did you mean '{folded[close[0]]}'?"
+    if near := near_miss(name, options):
+        return near
     if not options:
         return f"There are no {noun}."
     return f"The {noun} are: {', '.join(options[:24])}{', ...' if len(options) > 24 else ''}."
@@ -44,3 +50,10 @@ def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:
 def clip(text: str, width: int = 60) -> str:
     """The user's text, short enough to quote in a message."""
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def visible(text: str, keep: str = "") -> str:
+    """The user's text with its control characters spelt out, so that none can act on a terminal or a page."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)

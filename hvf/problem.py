@@ -19,15 +19,15 @@ from hvf.observations.channel import Channel
 from hvf.records import Record
 from hvf.units import Dimension
 
-RETRIES = 5
-"""Halvings of the step that a set gets when it blows up."""
+RETRY_HALVINGS, RETRY_STEPS = 6, 1 << 17
+"""A set that blows up is retried with this many more halvings of the step, or up to this many steps if that is more."""
 WILD = 1e3
 """A prediction this many times the size of its measurement may have blown up without yet overflowing."""
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """A class on one record. ``prior`` has the parameters that only this record uses, if it is not fitted."""
+    """A class on one record. ``prior`` has the parameters of its outputs that no fitted measurement depends on."""
 
     simulator: Simulator
     observations: tuple[Observation, ...]
@@ -120,13 +120,25 @@ class Problem:
     def values(self, z: Array) -> dict[str, Array]:
         return self.prior.transform(z) | {name: np.full(len(z), value) for name, value in self.fixed.items()}
 
-    def simulate(self, values: Values, count: int, level: int) -> Batch:
+    def level_within(self, steps: int) -> int:
+        """The most halvings at which a simulation takes no more than these steps."""
+        return int(np.log2(steps / max(self.steps(0), 1)))
+
+    def last_retry(self, level: int) -> int:
+        return max(level + RETRY_HALVINGS, self.level_within(RETRY_STEPS))
+
+    @cached_property
+    def reads_the_clock(self) -> bool:
+        """Whether some rate names ``t``, and so may have features that no sample marks."""
+        return any(isinstance(e.simulator, KernelSimulator) and e.simulator.reads_the_clock for e in self.experiments)
+
+    def simulate(self, values: Values, count: int, level: int, retry: bool = True) -> Batch:
         """Predict every channel. A set that blows up is retried at finer steps before it counts as failed."""
         batch, energy = self._attempt(values, count, level)
-        suspect = np.flatnonzero(~(energy < 1)) if self.stepped else np.zeros(0, dtype=int)
-        for finer in range(level + 1, level + 1 + RETRIES):
-            if not suspect.size:
-                break
+        suspect = np.flatnonzero(~(energy < 1)) if self.stepped and retry else np.zeros(0, dtype=int)
+        finer = level
+        while suspect.size and finer < self.last_retry(level):
+            finer = min(finer + (1 if finer < level + 2 else 2), self.last_retry(level))
             again, after = self._attempt({n: v[suspect] for n, v in batch.values.items()}, len(suspect), finer)
             for whole, part in zip(batch.predicted, again.predicted, strict=True):
                 whole[suspect] = part
@@ -232,3 +244,8 @@ class ModelClass:
     options: Mapping[str, str] = field(default_factory=dict)
     unfitted: tuple[Experiment, ...] = ()
     dimensions: Mapping[str, Dimension | None] = field(default_factory=dict)
+
+    @property
+    def experiments(self) -> tuple[Experiment, ...]:
+        """On every record, the fitted ones first."""
+        return (*self.problem.experiments, *self.unfitted)

@@ -1,6 +1,6 @@
 """What can be asked of a problem about a batch of models. Each answer is one row of numbers per model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from hvf.inference.bounds import Criterion
 from hvf.inference.families import squares
 from hvf.models import Status
 from hvf.problem import Batch, Problem, finite_or_impossible
+
+FINE_STEPS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Query:
     """The prediction of every channel, end to end, after ``level`` halvings of the step."""
 
     level: int
+    retry: bool = field(default=True, kw_only=True)
 
     copies = 1
     """About how many times the usual memory a set takes, so that a long record's chunks can be that much smaller."""
@@ -45,7 +48,7 @@ class Query:
 
     def __call__(self, problem: Problem, z: Array) -> Answer:
         with np.errstate(all="ignore"):
-            batch = problem.simulate(problem.values(z), len(z), self.level)
+            batch = problem.simulate(problem.values(z), len(z), self.level, self.retry)
             rows = self.rows(problem, batch)
         table = np.empty((len(z), 2 + rows.shape[1]))
         table[:, 0], table[:, 1], table[:, 2:] = batch.status, batch.level, rows
@@ -96,7 +99,11 @@ class ObjectiveQuery(Query):
 
 @dataclass(frozen=True)
 class HalvingQuery(Query):
-    """What one more halving of each set's own step does.
+    """What a finer step does to each set.
+
+    Two steps that are both too coarse can agree, by damping an oscillation away or by missing a pulse in t alike. So
+    a step that has already had to be halved is set against an eighth of itself, and one under a rate that names the
+    time against a very fine one.
 
     The columns: the norm of the whitened errors, the norm of their change, and the change of the log-likelihood.
     """
@@ -112,7 +119,10 @@ class HalvingQuery(Query):
         rows[:, 0] = np.sqrt(sum(w * squares(errors) for w, (errors, _) in zip(weights, coarse, strict=True)))
         for level in np.unique(batch.level):
             sets = np.flatnonzero(batch.level == level)
-            finer = problem.simulate({name: v[sets] for name, v in batch.values.items()}, len(sets), int(level) + 1)
+            reference = max(
+                level + (3 if level else 1), problem.level_within(FINE_STEPS) if problem.reads_the_clock else 0
+            )
+            finer = problem.simulate({name: v[sets] for name, v in batch.values.items()}, len(sets), int(reference))
             fine = problem.whiten(finer)
             moves = (w * squares(new[0] - old[0][sets]) for w, new, old in zip(weights, fine, coarse, strict=True))
             rows[sets, 1] = np.sqrt(sum(moves))

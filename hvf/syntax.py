@@ -20,12 +20,15 @@ PROBES += ["force", "state"]
 _PROBE = rf"(?:{'|'.join(PROBES)})\s*\([^()]*\)"
 _TOKEN = re.compile(rf"\s*(?:(?P<number>{NUMBER})|(?P<probe>{_PROBE})|(?P<name>{NAME})|(?P<mark>\*\*|[<>=!]=|\S))")
 _LEVELS = (("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"))
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "²": "^2", "³": "^3"})
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*"})
+_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+_LOWERED = str.maketrans(_RAISED, "-0123456789")
 
 
 def plain(text: str) -> str:
     """Text pasted from a document, with its minus signs, products and powers as a keyboard gives them."""
-    return text.replace("⁻¹", "^-1").replace("⁻²", "^-2").translate(_TYPOGRAPHY).strip()
+    text = re.sub(f"[{_RAISED}]+", lambda power: "^" + power[0].translate(_LOWERED), text)
+    return text.translate(_TYPOGRAPHY).strip()
 
 
 def probe(kind: str, *arguments: str) -> str:

@@ -71,7 +71,7 @@ def _family(name: str, prefixes: str, factor: float = 1.0) -> dict[str, float]:
 _FACTORS: dict[Dimension, dict[str, float]] = {
     PURE: {"percent": 0.01, "deg": math.pi / 180, "strain": 1.0, "microstrain": 1e-6} | _family("rad", "muµμ"),
     MASS: {"kg": 1.0, "gram": 1e-3, "Mg": 1e3, "t": 1e3, "tonne": 1e3, "lb": _POUND, "slug": _LBF / (12 * _INCH)},
-    LENGTH: _family("m", "nuµμmck") | {"in": _INCH, "inch": _INCH, "ft": 12 * _INCH},
+    LENGTH: _family("m", "nuµμmck") | {"in": _INCH, "inch": _INCH, "mil": _INCH / 1000, "ft": 12 * _INCH},
     DURATION: _family("s", "nuµμm") | {"sec": 1.0, "min": 60.0, "h": 3600.0, "day": 86400.0},
     FREQUENCY: _family("Hz", "mk") | {"rpm": 1 / 60},
     ACCELERATION: {"g": GRAVITY, "gal": 0.01, "Gal": 0.01},
@@ -86,8 +86,28 @@ _TABLE = {name: (factor, dimension) for dimension, family in _FACTORS.items() fo
 _SPELLINGS = {"kips": "kip", "volt": "V", "volts": "V", "newton": "N", "newtons": "N", "hz": "Hz", "hertz": "Hz"}
 _SPELLINGS |= dict.fromkeys(["meter", "meters", "metre", "metres"], "m") | {"inches": "in", "kn": "kN", "mpa": "MPa"}
 _SPELLINGS |= dict.fromkeys(["sec", "secs", "second", "seconds"], "s") | {"msec": "ms", "usec": "us", "gpa": "GPa"}
+_SPELLINGS |= dict.fromkeys(["hr", "hrs", "hour", "hours"], "h") | dict.fromkeys(["mins", "minute", "minutes"], "min")
+_SPELLINGS |= dict.fromkeys(["millisec", "millisecond", "milliseconds"], "ms") | {"days": "day", "feet": "ft"}
+_SPELLINGS |= dict.fromkeys(["millimeter", "millimeters", "millimetre", "millimetres"], "mm") | {"mils": "mil"}
+_SPELLINGS |= dict.fromkeys(["microsecond", "microseconds"], "us") | dict.fromkeys(["micron", "microns"], "um")
 _AMBIGUOUS = dict.fromkeys(["ton", "tons"], "t (1000 kg), tf (its weight), or the value in lb or lbf")
 _AMBIGUOUS |= {"mg": "Mg for a mass, or the value in g for an acceleration", "lbs": "lb (a mass) or lbf (a force)"}
+
+
+class AmbiguousUnit(ValueError):
+    """It is a unit, but may be either of two."""
+
+
+def in_usual_case(text: str) -> str:
+    """A heading in capitals has its units in capitals too: MM is mm, and KN/M is kN/m."""
+
+    def usual(found: re.Match[str]) -> str:
+        alike = [name for name in (*_TABLE, *_AMBIGUOUS) if name.upper() == found[0]]
+        if found[0] not in _TABLE and len(alike) > 1:
+            raise AmbiguousUnit(f"The unit '{found[0]}' may be {' or '.join(alike)}.")
+        return alike[0] if len(alike) == 1 else found[0]
+
+    return re.sub(r"[^\W\d]+", usual, text) if text.isupper() else text
 
 
 @final
@@ -127,7 +147,7 @@ def parse_unit(text: str) -> Unit:
     names = {name: name if name in _TABLE else _SPELLINGS.get(name.lower(), name) for name in sorted(tree.names)}
     for name in names.values():
         if name in _AMBIGUOUS:
-            raise ValueError(f"The unit '{name}' is ambiguous. Write {_AMBIGUOUS[name]}.")
+            raise AmbiguousUnit(f"The unit '{name}' is ambiguous. Write {_AMBIGUOUS[name]}.")
         if name not in _TABLE:
             raise ValueError(f"'{clip(name)}' is not a known unit. {suggest(name, _TABLE, 'units')}")
     dimension = dimension_of(tree, {name: _TABLE[known][1] for name, known in names.items()}, literal=PURE)
@@ -154,13 +174,14 @@ def dimension_of(
     found: dict[Expr, Dimension | None] = {}
     for node in root.nodes:
         if node.args:
-            found[node] = _combine(node, [found[arg] for arg in node.args])
+            found[node] = _combine(node, [found[arg] for arg in node.args], literal)
         else:
             found[node] = literal if node.is_number else known.get(node.name)
     return found[root]
 
 
-def _combine(node: Expr, parts: list[Dimension | None]) -> Dimension | None:
+def _combine(node: Expr, parts: list[Dimension | None], literal: Dimension | None) -> Dimension | None:
+    """A function's value is a plain number, as in ``sin(w * t)`` for a unit amplitude."""
     first, last = parts[0], parts[-1]
     if node.op in ("*", "/"):
         return None if first is None or last is None else first * last if node.op == "*" else first / last
@@ -168,12 +189,12 @@ def _combine(node: Expr, parts: list[Dimension | None]) -> Dimension | None:
         power = number(0.5) if node.op == "sqrt" else substitute(node.args[1], {})
         return first**power.value if first is not None and power.is_number else None
     if node.op in ("sign", "exp", "log", "sin", "cos", "tanh"):
-        return PURE
+        return literal
     alike = list(dict.fromkeys(part for part in (parts[1:] if node.op == "where" else parts) if part is not None))
     if len(alike) > 1:
         raise ValueError(f"It adds or compares {alike[0].described} and {alike[1].described}. Check their units.")
     if node.op[0] in "<>=!":
-        return PURE
+        return literal
     return alike[0] if alike else None
 
 

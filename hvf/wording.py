@@ -7,6 +7,8 @@ from typing import Any
 Result = Mapping[str, Any]
 
 STANDING = ("validated", "selected", "unfalsified")
+ABOUT_THE_DATA = ("interpolation_matters", "one_sample_dominates")
+"""Warnings that every class would give alike. Only the best class's are kept."""
 _ORDER = ("validated", "rejected", "selected", "outranked", "unfalsified", "falsified", "failed")
 
 
@@ -134,10 +136,7 @@ def warnings(result: Result) -> list[str]:
     for warning in result["warnings"]:
         status = warning["class"] and result["classes"][warning["class"]]["status"]
         if warning["code"] != "posterior_at_prior_edge" or status != "outranked":
-            about_data = warning["class"] is None or warning["code"] in (
-                "classes_indistinguishable",
-                "interpolation_matters",
-            )
+            about_data = warning["class"] is None or warning["code"] in (*ABOUT_THE_DATA, "classes_indistinguishable")
             found.setdefault(warning["message"], []).extend(
                 [] if about_data or len(result["classes"]) == 1 else [warning["class"]]
             )
@@ -148,5 +147,6 @@ def open_questions(entry: Result) -> list[str]:
     """What the data left open about a class's parameters."""
     lines = [f"The data say next to nothing about {listed(entry['uninformed'], 12)}."] if entry["uninformed"] else []
     if pairs := entry["inseparable"]:
-        lines.append(f"The data cannot separate {listed([f'{a} from {b}' for a, b in pairs])}.")
+        named = listed([f"{first} from {second}" for first, second in pairs])
+        lines.append(f"The data barely separate {named}: a change in one is made up by the other.")
     return lines

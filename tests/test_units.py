@@ -28,6 +28,7 @@ from hvf.units import parse_unit, parse_value
         ("1 ksi", 6.894757e6, "N/m^2"),
         ("2.5e3 MN/m^3", 2.5e9, "N/m^3"),
         ("5 1/s", 5, "1/s"),
+        ("2e8 mm⁴", 2e-4, "m^4"),
         ("17 rad/s", 17, "rad/s"),
     ],
 )

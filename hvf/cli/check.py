@@ -34,7 +34,7 @@ def check(study: Path, overrides: tuple[str, ...], as_json: bool) -> None:
             "inputs": list(e.record.inputs),
             "channels": {c.name: len(c) for c in e.channels},
         }
-        for e in (*first.problem.experiments, *first.unfitted)
+        for e in first.experiments
     }
     if as_json:
         click.echo(to_json({"classes": classes, "records": records, "warnings": loaded.warnings}))

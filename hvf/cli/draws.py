@@ -34,7 +34,7 @@ def draws(study: Path, out: Path, class_name: str | None, overrides: tuple[str, 
     loaded = read_study(load_tree(study, overrides, context.faults), context, study)
     classes = {each.name: each for each in loaded.classes}
     chosen = classes[pick("class", class_name, classes)]
-    prior, experiments = chosen.problem.prior, (*chosen.problem.experiments, *chosen.unfitted)
+    prior, experiments = chosen.problem.prior, chosen.experiments
     z = prior_draws(Run(loaded, Executor(1)), chosen, chosen.problem, "falsify", loaded.settings.draws or BLOCK)
     records = [e.record for e in experiments if e.record.use != "predict"]
     empty = [

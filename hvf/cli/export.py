@@ -124,10 +124,14 @@ def _write(path: Path, content: bytes, folders: list["Artifacts"], sources: tupl
     """The user named this file, so it may be replaced, unless the export itself rests on it."""
     from hvf.folder import MANIFEST
     from hvf.store import write_atomically
+    from hvf.study.context import sha256_of
 
     own = [s.path / name for s in folders for name in (*s.manifest["written"], MANIFEST) if "/" not in name]
-    if path.resolve() in {each.resolve() for each in (*own, *sources)}:
-        raise InputError(Fault("This is the study or a part of its result. Give --to another name.", str(path)))
+    is_data = path.is_file() and any(sha256_of(path) in s.manifest["files"].values() for s in folders)
+    if is_data or path.resolve() in {each.resolve() for each in (*own, *sources)}:
+        raise InputError(
+            Fault("This is the study, its data or a part of its result. Give --to another name.", str(path))
+        )
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must be written to, and never replaced
             path.write_bytes(content)

@@ -60,7 +60,7 @@ def init(example: str | None, folder: Path | None) -> None:
     (folder / SCHEMA_FILE).write_text(_schema_text(), "utf-8")
     study = folder / "study.yaml"
     study.write_text(f"# yaml-language-server: $schema={SCHEMA_FILE}\n{study.read_text('utf-8')}", "utf-8")
-    console().print(text(f"Copied {example} to {folder}. Next: hvf run {shlex.quote(str(study))}"), soft_wrap=True)
+    console().print(text(f"Copied {example}. Next: hvf run {shlex.quote(str(study))}"), soft_wrap=True)
 
 
 @click.command(epilog=f"\b\nExample:\n  hvf schema > {SCHEMA_FILE}")

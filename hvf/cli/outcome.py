@@ -39,15 +39,15 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            _end(Exit.BAD_INPUT, error.faults, as_json)
+            end(Exit.BAD_INPUT, error.faults, as_json)
         except ClassFailed as error:
-            _end(Exit.FAILURE, [Fault(str(error))], as_json)
+            end(Exit.FAILURE, [Fault(str(error))], as_json)
         except click.UsageError as error:
             if as_json:
                 _print_json([Fault(error.format_message())])
             raise
         except KeyboardInterrupt:
-            _end(
+            end(
                 Exit.INTERRUPTED,
                 [Fault("Interrupted. Finished work is kept: the same command goes on from here.")],
                 as_json,
@@ -57,12 +57,12 @@ class Commands(click.Group):
         except OSError as error:
             mend = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Mend that"
             message = f"{error.strerror or error}. {mend}, and the same command goes on from here."
-            _end(Exit.FAILURE, [Fault(message, error.filename and str(error.filename))], as_json)
+            end(Exit.FAILURE, [Fault(message, error.filename and str(error.filename))], as_json)
         except Exception as error:
             if os.environ.get("HVF_TRACEBACK"):
                 raise
             message = f"A fault in hvf itself: {type(error).__name__}: {error}. Set HVF_TRACEBACK=1 to see where."
-            _end(Exit.FAILURE, [Fault(message)], as_json)
+            end(Exit.FAILURE, [Fault(message)], as_json)
         finally:
             signal.signal(signal.SIGTERM, before)
 
@@ -74,7 +74,7 @@ def _print_json(faults: Sequence[Fault]) -> None:
     click.echo(json.dumps({"errors": errors}, indent=1))
 
 
-def _end(code: Exit, faults: Sequence[Fault], as_json: bool) -> NoReturn:
+def end(code: Exit, faults: Sequence[Fault], as_json: bool) -> NoReturn:
     from hvf.cli.terminal import console, text
 
     if as_json:

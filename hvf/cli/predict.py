@@ -5,13 +5,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hvf.cli import options
-from hvf.cli.outcome import Exit
+from hvf.cli.outcome import Exit, end
 from hvf.cli.report import draw_after
+from hvf.errors import Fault
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -87,12 +88,12 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
             if not (request.classes or result["validated"]):
                 mend = "So there is nothing to predict with. To use a class all the same, name it with --class."
                 code = Exit.NONE_STANDS if result["complete"] else Exit.FAILURE
-                _refuse(code, f"{wording.verdict(result)[0]} {mend}", study, asked["as_json"])
+                end(code, [Fault(f"{wording.verdict(result)[0]} {mend}", str(study))], asked["as_json"])
             run = replace(current.run, study=widened)
             chosen = stage.sources(run, findings, result, request.classes)
             prediction, arrays = document(result, chosen, request, stage.predict(run, chosen, request))
         except stage.NoPrediction as error:
-            _refuse(Exit.FAILURE, str(error), study, asked["as_json"])
+            end(Exit.FAILURE, [Fault(str(error), str(study))], asked["as_json"])
         finally:
             display.close()
         prediction["defined"] = [text for text in asked["outputs"] if text not in outputs]
@@ -135,17 +136,6 @@ def _with_outputs(study: "Study", asked: tuple[str, ...]) -> tuple["Study", tupl
         raise InputError(
             *(replace(f, file="--output", key=None) if f.file == "--set" else f for f in error.faults)
         ) from None
-
-
-def _refuse(code: Exit, message: str, study: Path, as_json: bool) -> NoReturn:
-    from hvf.cli.terminal import console, text
-
-    if as_json:
-        click.echo(
-            json.dumps({"errors": [{"file": str(study), "line": None, "key": None, "message": message}]}, indent=1)
-        )
-    console(stderr=True).print(text("error: ", "bold red") + text(message, lines=True), soft_wrap=True)
-    sys.exit(code)
 
 
 def _show(folder: Path, quiet: bool) -> None:

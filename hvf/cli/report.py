@@ -2,10 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -57,7 +56,7 @@ def report(source: Path, figures: tuple[str, ...], out: Path | None, overrides: 
 
 
 def list_files(files: list[Path]) -> None:
-    from hvf.report.text import visible
+    from hvf.errors import visible
 
     for file in files:
         click.echo(visible(str(file)))
@@ -67,10 +66,6 @@ def warn(message: str) -> None:
     from hvf.cli.terminal import console, text
 
     console(stderr=True).print(text("Warning: ", "bold yellow") + text(message), soft_wrap=True)
-
-
-def report_after_run(session: "Session", findings: "Findings", result: Mapping[str, Any], display: "Display") -> None:
-    draw_after(session, findings, display)
 
 
 def draw_after(session: "Session", findings: "Findings", display: "Display") -> None:

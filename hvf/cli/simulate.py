@@ -8,6 +8,7 @@ import click
 
 from hvf.cli import options
 from hvf.cli.files import check_new, write_csv
+from hvf.errors import Fault, InputError
 
 if TYPE_CHECKING:
     from hvf.arrays import Array
@@ -101,6 +102,8 @@ def simulate(study: Path, out: Path, overrides: tuple[str, ...], as_json: bool, 
         given["class_name"], given["record"], values, given["noise"], given["dt"], given["duration"], ground
     )
     made = response.simulate(study, overrides, request, noise_rng)
+    if clash := {path.resolve() for path in paths} & {path.resolve() for path in (study, *made.read)}:
+        raise InputError(Fault("The simulation itself reads this file. Write to another.", str(clash.pop())))
     chosen = " ".join(f"{name}={value:.6g}" for name, value in made.parameters.items())
     _write(
         out,

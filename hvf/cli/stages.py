@@ -9,7 +9,7 @@ import click
 
 from hvf.cli import options
 from hvf.cli.outcome import Exit
-from hvf.cli.report import report_after_run
+from hvf.cli.report import draw_after
 
 _HELP = {
     "run": "Run all three stages, and write the report.",
@@ -61,7 +61,7 @@ def _command(name: str) -> click.Command:
             executor.limits = Limits()  # a report is not held to them
             show(result, flags["as_json"], flags["quiet"], flags["criteria"])
             if name == "run" and findings and not flags["no_report"]:
-                report_after_run(current, findings, result, display)
+                draw_after(current, findings, display)
             display.say(f"Results are in {current.folder.path}")
         sys.exit(exit_code(result))
 

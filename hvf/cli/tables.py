@@ -120,8 +120,13 @@ def _channels(name: str, entry: Result) -> Table:
         made.caption, made.caption_justify = "The worst channels only; all are in the JSON result.", "left"
     for record, channel, fit in rows:
         label = f"{record} (held out)" if record in (entry["holdout"] or ()) else record
-        error = f"{figure(fit['rms_error'])} {fit['unit']}".strip()
-        cells = figure(fit["misfit"], ".2f"), error, percent(fit["residual_share"]), figure(fit["correlation_factor"])
+        error = f"{figure(fit['rms_error'] / fit['shown'][1], '.4g')} {fit['shown'][0]}".strip()
+        cells = (
+            figure(fit["misfit"], ".2f"),
+            text(error),
+            percent(fit["residual_share"]),
+            figure(fit["correlation_factor"]),
+        )
         made.add_row(text(label), text(channel), *cells)
     return made
 

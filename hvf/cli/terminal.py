@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hvf.errors import visible
+
 PIPE_WIDTH = 80
 
 
@@ -21,8 +23,7 @@ def console(stderr: bool = False) -> Console:
 
 def text(content: object, style: str = "", lines: bool = False) -> Text:
     """Control characters are spelt out, so none can act on the terminal. With ``lines``, line breaks are kept."""
-    shown = (c if c.isprintable() or (lines and c == "\n") else ascii(c)[1:-1] for c in str(content))
-    return Text("".join(shown), style)
+    return Text(visible(str(content), "\n" if lines else ""), style)
 
 
 def table(left: Iterable[str], right: Iterable[str] = (), title: str | None = None) -> Table:

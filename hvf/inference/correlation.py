@@ -20,8 +20,8 @@ def autocorrelation(residuals: Array) -> Array:
 def correlation_factor(whitened: Array) -> float:
     """τ = 1 + 2Σρₖ² if the Ljung-Box test finds clear correlation, and otherwise exactly 1."""
     count = len(whitened)
-    # What is left of noise-free data, under a hundredth of the noise, is rounding: its pattern says nothing.
-    if count <= LAGS + 1 or whitened.std() < 0.01:
+    # All that is left of noise-free data is rounding and the time step's error, whose pattern says nothing.
+    if count <= LAGS or whitened.var() < max(1 / count, 0.02**2):
         return 1.0
     squared = autocorrelation(whitened)[1:] ** 2
     ljung_box = count * (count + 2) * np.sum(squared[:LAGS] / (count - np.arange(1, LAGS + 1)))
@@ -30,8 +30,9 @@ def correlation_factor(whitened: Array) -> float:
     # Past lag k, sampling alone gives ρ² the mean τₖ/N (Bartlett). A whole window must be that quiet, since an
     # oscillating ρ passes through zero long before it dies.
     total = np.concatenate([[0.0], np.cumsum(squared)])
-    factor = 1 + 2 * total[:-LAGS]
-    quiet = (total[LAGS:] - total[:-LAGS]) / LAGS <= 1.5 * factor / count
+    window = min(LAGS, count // 4)
+    factor = 1 + 2 * total[:-window]
+    quiet = (total[window:] - total[:-window]) / window <= 1.5 * factor / count
     quiet[0] = False
     quiet[min(count // 2, len(quiet) - 1)] = True
     return float(f"{factor[np.argmax(quiet)]:.3g}")

@@ -11,7 +11,7 @@ from hvf.inference.importance import ImportanceRun, defended, importance_samplin
 from hvf.inference.laplace import about, laplace_sample, more_peaks, posterior_peaks, with_hessian
 from hvf.inference.mixture import Mixture, fit
 from hvf.inference.nested import Effort, NestedRun, nested_sampling
-from hvf.inference.sample import Sample, resample
+from hvf.inference.sample import Sample, effective_size, resample
 from hvf.inference.search import basin_leaders
 from hvf.inference.target import Target
 
@@ -125,7 +125,7 @@ def _refit(start: Start, nested: NestedRun, peaks: list[Peak], seen: list[Sample
     dimension = start.z.shape[1]
     for attempt in range(REFITS + 1):
         points, weights = _pooled(seen)
-        size = 1 / np.sum(weights**2)
+        size = effective_size(weights)
         components = int(np.clip(size / (8 * dimension + dimension**2), 1, 12 * (attempt + 1)))
         core = fit(points, weights, components, start.rng)
         if peaks:
@@ -179,7 +179,7 @@ def by_importance(start: Start, budget: Callable[[], float] = lambda: 8 * FEW_DR
         if reliable or count < FEW_DRAWS // 2 or not run.effective_size:
             break
         points, weights = _pooled([*seen, _prior_sample(start)])
-        components = int(1 / np.sum(weights**2) / (10 * start.z.shape[1]))
+        components = int(effective_size(weights) / (10 * start.z.shape[1]))
         core = Mixture.blend([(0.3, about(peaks)), (0.7, fit(points, weights, components, start.rng))])
     sample = run if reliable else replace(run, error=max(3 * min(run.error, 1.0), 1.0))
     return Estimate(sample, "importance", reliable)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.sample import log_sum_exp, moments
+from hvf.inference.sample import effective_size, log_sum_exp, moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Mixture:
 
 def fit(z: Array, weights: Array, components: int, rng: np.random.Generator) -> Mixture:
     """Expectation-maximisation on weighted points, seeded by k-means++. Starved components are dropped."""
-    dimension, size = z.shape[1], 1 / np.sum(weights**2)
+    dimension, size = z.shape[1], effective_size(weights)
     mean, covariance = moments(z, weights)
     whole = Mixture.of(np.ones(1), mean[None], covariance[None] * (1 + dimension / size))
     if components <= 1:

@@ -39,7 +39,12 @@ class Sample:
 
     @property
     def effective_size(self) -> float:
-        return float(1 / np.sum(self.weights**2)) if self.weights.any() else 0.0
+        return effective_size(self.weights)
+
+
+def effective_size(weights: Array) -> float:
+    """How many equally weighted points some weights that sum to 1 are worth."""
+    return float(1 / np.sum(weights**2)) if weights.any() else 0.0
 
 
 def resample(weights: Array, count: int) -> Array:

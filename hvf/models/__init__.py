@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from hvf.arrays import Array, Values
 from hvf.expressions import Expr
@@ -68,5 +68,8 @@ class Simulator:
 
 
 class Model(Protocol):
+    gives: ClassVar[tuple[str, ...]]
+    """What a record may ask of it: "outputs", "modes" or "spectrum"."""
+
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> Simulator:
         """``bindings`` gives each of the study's parameters as an expression of the sampled ones."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class Equations:
     states: tuple[State, ...]
     outputs: Mapping[str, Expr]
 
+    gives: ClassVar[tuple[str, ...]] = ("outputs",)
+
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "KernelSimulator":
         names = for_kernel(record, bindings) | {state.name: symbol(f"state {state.name}") for state in self.states}
         outputs = substitute_all((self.outputs[name] for name in record.times), names)
@@ -64,6 +66,10 @@ class KernelSimulator(Simulator):
     @property
     def has_memory(self) -> bool:
         return bool(self.states)
+
+    @property
+    def reads_the_clock(self) -> bool:
+        return any("t" in state.rate.names for state in self.states)
 
     @cached_property
     def _plan(self) -> tuple[System, Timeline]:

@@ -31,7 +31,7 @@ class Matrices:
     projection: Projection | None = None
     known: Mapping[str, Need] = field(default_factory=dict)
 
-    gives: ClassVar = ("outputs", "modes")
+    gives: ClassVar[tuple[str, ...]] = ("outputs", "modes")
 
     def need(self, record: Record) -> Need:
         if (modes := record.modes) is None:

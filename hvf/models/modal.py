@@ -32,7 +32,7 @@ class Modal:
     intensity: Expr
     common: bool
 
-    gives: ClassVar = ("spectrum",)
+    gives: ClassVar[tuple[str, ...]] = ("spectrum",)
 
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "ModalSpectrum":
         def bound(exprs: tuple[Expr, ...]) -> tuple[Expr, ...]:

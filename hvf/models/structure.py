@@ -77,7 +77,7 @@ class Structure:
     imposed: Mapping[str, Expr] = field(default_factory=dict)
     rayleigh: Rayleigh | None = None
 
-    gives: ClassVar = ("outputs", "modes")
+    gives: ClassVar[tuple[str, ...]] = ("outputs", "modes")
 
     @property
     def free_bodies(self) -> int:

@@ -21,7 +21,7 @@ class Table:
     values: Mapping[str, Array]
     outputs: Mapping[str, Mapping[str, Array]]
 
-    gives: ClassVar = ("outputs",)
+    gives: ClassVar[tuple[str, ...]] = ("outputs",)
 
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "TableSimulator":
         return TableSimulator(record, self.draws, self.values, self.outputs.get(record.name, {}))

@@ -70,7 +70,7 @@ def _innovations(noise: Noise, shape: Array, size: tuple[int, ...], rng: np.rand
 
 def sensor(study: Study, model_class: ModelClass, experiment: Experiment, name: str, typical: Array) -> Sensor | None:
     """The noise on an output, of which ``typical`` is a response. None if the study's noise does not carry over."""
-    everywhere = (*model_class.problem.experiments, *model_class.unfitted)
+    everywhere = model_class.experiments
     if any(transformed(each, name) for each in everywhere):
         return None  # its sigma is that of the transformed signal
 

@@ -65,7 +65,7 @@ def pick(noun: str, name: str | None, known: Collection[str]) -> str:
 
 
 def parse_limit(text: str) -> Limit:
-    if not (parts := re.fullmatch(r"\s*(.+?)\s*(=|>=?|<=?)\s*(.+)", text, re.DOTALL)):
+    if not (parts := re.fullmatch(r"\s*(.+?)\s*(=|>=?|<=?)\s*([^<>=]+)", text, re.DOTALL)):
         raise refusal("--limit", f"Cannot read '{clip(text)}'. Write an output and a value, as in 'travel=300 mm'.")
     try:
         value = parse_value(parts[3])
@@ -81,7 +81,7 @@ def parse_limit(text: str) -> Limit:
 
 
 def experiments_of(model_class: ModelClass) -> dict[str, Experiment]:
-    return {e.record.name: e for e in (*model_class.problem.experiments, *model_class.unfitted)}
+    return {e.record.name: e for e in model_class.experiments}
 
 
 def records_for(study: Study, request: Request) -> list[str]:

@@ -9,12 +9,12 @@ import jinja2
 from markupsafe import Markup
 
 from hvf import wording
-from hvf.errors import InputError
+from hvf.errors import InputError, visible
 from hvf.folder import RESOLVED
 from hvf.report import figures
 from hvf.report.artifacts import Artifacts
 from hvf.report.sections import Plot, blocks
-from hvf.report.text import file_name, visible
+from hvf.report.text import file_name
 
 
 def render(

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hvf.errors import Fault, InputError
-from hvf.inference.sample import resample
+from hvf.errors import Fault, InputError, visible
+from hvf.inference.sample import effective_size, resample
 from hvf.report.artifacts import Artifacts
-from hvf.report.text import visible
 
 MOST_DRAWS = 10_000
 IMPOSSIBLE, WILD = -1e29, -1e28
@@ -49,7 +48,7 @@ def netcdf(stored: Artifacts, name: str) -> dict[str, bytes]:
     except ImportError:
         raise InputError(Fault("netCDF needs h5netcdf and h5py. Install them: pip install h5netcdf h5py")) from None
     (values, weights), entry = _checked(stored, name), stored.result["classes"][name]
-    count = int(np.clip(1 / np.sum(weights**2), 100, MOST_DRAWS))
+    count = int(np.clip(effective_size(weights), 100, MOST_DRAWS))
     rows = np.random.default_rng(0).permutation(resample(weights, count))
     prior, log_likelihood = stored.array("falsify", name, "parameters"), stored.array("select", name, "log_likelihood")
     assert prior is not None and log_likelihood is not None

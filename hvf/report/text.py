@@ -4,6 +4,8 @@ import hashlib
 import re
 import unicodedata
 
+from hvf.errors import visible
+
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "−": "$-$"}
@@ -19,13 +21,6 @@ def _greek(case: str, name: str) -> str:
 # pdfLaTeX stops at a Greek letter in text, and parameters are often called ζ or ω.
 _LATEX |= {_greek("small", name): f"$\\{name}$" for name in _GREEK.split()}
 _LATEX |= {_greek("capital", name): f"$\\{name.title()}$" for name in _CAPITALS.split()}
-
-
-def visible(text: str, keep: str = "") -> str:
-    """Control characters are spelt out, as in the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
 def label(text: str, width: int = 32) -> str:

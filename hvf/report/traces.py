@@ -45,7 +45,7 @@ def traces(
     """For the ``chosen`` (record, channel) pairs. With `refit`, they show both halves of the data."""
     entry = stored.result["classes"][model_class.name]
     posterior = stored.posterior(model_class.name) if bands else None
-    for experiment in (*model_class.problem.experiments, *model_class.unfitted):
+    for experiment in model_class.experiments:
         wanted = [k for k, c in enumerate(experiment.channels) if (c.record, c.name) in chosen]
         if not wanted:
             continue

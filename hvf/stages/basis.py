@@ -65,7 +65,7 @@ class Subject:
         """On every record that is compared, held out or not."""
         held = tuple(e for e in self.model_class.unfitted if e.channels)
         fitted = self.model_class.problem
-        own = tuple(parameter for experiment in held for parameter in experiment.prior.parameters)
+        own = tuple({p.name: p for experiment in held for p in experiment.prior.parameters}.values())
         return Problem(Prior(fitted.prior.parameters + own), fitted.experiments + held)
 
     @cached_property
@@ -99,7 +99,7 @@ class Subject:
 
     def on(self, projection: Projection) -> ModelClass:
         each = self.model_class
-        known = {e.record.name: self.model.need(e.record) for e in (*each.problem.experiments, *each.unfitted)}
+        known = {e.record.name: self.model.need(e.record) for e in each.experiments}
         model = replace(self.model, projection=projection, known=known)
         problem = replace(each.problem, experiments=_rebound(model, each.problem.experiments))
         return replace(each, problem=problem, model=model, unfitted=_rebound(model, each.unfitted))

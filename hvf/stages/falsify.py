@@ -14,13 +14,18 @@ from hvf.inference.search import search
 from hvf.models import Status
 from hvf.problem import ModelClass, Problem, Scores
 from hvf.settings import Settings
-from hvf.stages.fit import class_bound, describe, interpolation_warnings
+from hvf.stages.fit import class_bound, describe, interpolation_warnings, outlier_warnings
 from hvf.stages.run import Failure, Run, Work, tallied, warning
-from hvf.stages.step import settle, survey
+from hvf.stages.step import settle, survey, too_stiff
 
 BLOCK = 1000
 MOST_AUTO_DRAWS = 64_000
 MANY_FAILED = 0.05
+LAST_DRAWS = 21_000
+TOO_STIFF = (
+    "Part of its prior is too stiff for the finest time step. Narrow the priors, shorten the record, or write the "
+    "fastest state as a formula."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,6 +85,9 @@ def _draw(run: Run, model_class: ModelClass, evaluator: Evaluator, level: int) -
         before = evaluator.tally.evaluations
         scores, status = prior_scores(evaluator, z, level, settings.criteria[0])
         passed = problem.margin(z, scores, settings.criteria[0]) >= 0
+        if len(z) == count < LAST_DRAWS and _all_failed_cheaply(problem, status):
+            evaluator.tally.evaluations, count = before, LAST_DRAWS
+            continue
         fraction = passed.mean()
         steady = abs(passed[: count // 2].mean() - fraction) < 0.01 and fraction * (1 - fraction) / count < 0.01**2
         if (
@@ -90,6 +98,11 @@ def _draw(run: Run, model_class: ModelClass, evaluator: Evaluator, level: int) -
         ):
             return z, scores, status
         evaluator.tally.evaluations, count = before, 2 * count
+
+
+def _all_failed_cheaply(problem: Problem, status: Array) -> bool:
+    """A model that runs on only a sliver of its prior gets as many draws as the search would have made."""
+    return bool((status == Status.FAILED).all()) and problem.is_trivial(0)
 
 
 def prior_draws(run: Run, model_class: ModelClass, problem: Problem, purpose: str, count: int) -> Array:
@@ -114,7 +127,7 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
         z, scores, status = _draw(run, model_class, evaluator, level)
         values = scores.log_likelihood()
         if not np.isfinite(values).any():
-            return _nothing_ran(evaluator, status)
+            return _nothing_ran(evaluator, status, too_stiff(evaluator, z, level))
         passed = np.column_stack([problem.margin(z, scores, criterion) >= 0 for criterion in criteria])
         if problem.given_draws is not None:
             peaks = []
@@ -140,9 +153,15 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
     if not stands and evaluator.tally.lost:
         message = "No model passed, but some simulations timed out or were lost, and one of those might have."
         return Failure(message=message, failed_fraction=float(np.mean(status == Status.FAILED)), **tallied(evaluator))
+    if stiff := too_stiff(evaluator, z[status == Status.FAILED], level):
+        warnings.append(warning("too_stiff", f"{TOO_STIFF} Its evidence and posterior leave those models out."))
+    if stiff and not stands:
+        message = f"No model passed, but one that could not be simulated might have. {TOO_STIFF}"
+        return Failure(message=message, failed_fraction=float(np.mean(status == Status.FAILED)), **tallied(evaluator))
     best = peaks[0].z
     batch = evaluator.batch(best[None], level)
-    warnings += interpolation_warnings(evaluator, best, level, batch) + _draw_warnings(status)
+    warnings += interpolation_warnings(evaluator, best, level, batch) + outlier_warnings(problem, batch)
+    warnings += _draw_warnings(status)
     if problem.given_draws is not None and not stands:
         message = f"None of the {len(z):,} rows of its table passes, but a model between them might."
         warnings.append(warning("table_not_searched", message))
@@ -187,13 +206,13 @@ def _witness(
     return z[margins.argmax()] if margins.max() >= 0 else None
 
 
-def _nothing_ran(evaluator: Evaluator, status: Array) -> Failure:
+def _nothing_ran(evaluator: Evaluator, status: Array, stiff: bool) -> Failure:
     failures = evaluator.tally.failures
     cause = f"The first said: {failures[0]['message']}" if failures else (
         "Each gave a result that is not a number: look for a root or logarithm of a negative value, a division by "
         "zero, a sigma under 0, or a response that grows without end."
     )  # fmt: skip
-    message = f"None of its {len(status):,} prior draws could be simulated. {cause}"
+    message = f"None of its {len(status):,} prior draws could be simulated. {TOO_STIFF if stiff else cause}"
     return Failure(message=message, failed_fraction=float(np.mean(status != Status.LOST)), **tallied(evaluator))
 
 

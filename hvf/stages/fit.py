@@ -10,6 +10,7 @@ from hvf.arrays import Array
 from hvf.evaluator import Evaluator
 from hvf.inference.bounds import Criterion
 from hvf.inference.correlation import correlation_factor
+from hvf.inference.families import GAUSSIAN
 from hvf.inference.priors import Z_RANGE
 from hvf.problem import Batch, Problem
 from hvf.records import Signal
@@ -35,6 +36,7 @@ def describe(problem: Problem, batch: Batch) -> list[dict[str, Any]]:
             "misfit": float(np.sqrt(np.mean(errors**2))),
             "rms_error": rms_error,
             "unit": channel.unit.si if channel.unit else "",
+            "shown": [channel.unit.text, channel.unit.factor] if channel.unit else ["", 1.0],
             "residual_share": rms_error / channel.size if channel.size else None,
             "log_likelihood": float(scores.density[0, k] + scores.jacobian[0, k]),
             "own_factor": correlation_factor(errors) if tested else 1.0,
@@ -68,6 +70,23 @@ def class_bound(
             line[:, axis] = np.clip(z[axis] + width * np.linspace(-1, 1, 9), -Z_RANGE, Z_RANGE)
             z = line[at(line).argmin()]
     return float(at(z[None])[0])
+
+
+def outlier_warnings(problem: Problem, batch: Batch) -> list[dict[str, str]]:
+    """One wild sample, such as a logger's -9999, can sink every class under Gaussian noise."""
+    for channel, (errors, _) in zip(problem.channels, problem.whiten(batch), strict=True):
+        squared = errors[0] ** 2
+        worst = int(squared.argmax())
+        lone = len(channel) >= 20 and squared[worst] > max(0.5 * squared.sum(), 100)
+        if lone and channel.kind == "series" and channel.noise.family is GAUSSIAN:
+            value = channel.measured[worst] / (channel.unit.factor if channel.unit else 1)
+            row = (channel.source[1][channel.pick][worst] if channel.source else worst) + 1
+            message = (
+                f"Sample {row:,} of '{channel.name}' in record '{channel.record}', with the value {value:.4g}, is "
+                f"{squared[worst] / squared.sum():.0%} of that channel's misfit. If it is a glitch, empty it."
+            )
+            return [warning("one_sample_dominates", message)]
+    return []
 
 
 def interpolation_warnings(evaluator: Evaluator, best: Array, level: int, batch: Batch) -> list[dict[str, str]]:

@@ -13,9 +13,10 @@ from hvf.inference.search import search
 from hvf.problem import Batch, Experiment, ModelClass, Problem
 from hvf.stages.baseline import gain_over_constant
 from hvf.stages.fit import class_bound, describe, misfit
-from hvf.stages.run import ClassFailed, Failure, Run, Work, tallied
+from hvf.stages.run import Failure, Run, Work, tallied
 from hvf.stages.select import Selection, Weighing
 from hvf.stages.step import settle
+from hvf.stopping import ClassFailed
 
 OWN_DRAWS = 256
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.climb import Peak, Tilted, climb
+from hvf.inference.climb import TOLERANCE, Peak, Tilted, climb
 from hvf.inference.priors import Z_RANGE, Prior, special
 from hvf.inference.sample import Sample, moments, quantiles
 from hvf.inference.target import Target
@@ -28,10 +28,17 @@ def optima(likelihood: Target, prior: Prior, sample: Sample, known: Array) -> tu
     starts = known if likelihood.costly else np.vstack([known, sample.z[sample.log_likelihood.argmax()]])
     if not (peaks := climb(likelihood, starts, reach, iterations=iterations)):
         raise ClassFailed("Its best model did not run again. Raise `timeout`, or mend a solver that fails at random.")
-    best = peaks[0]
+    # Where the data say nothing the likelihood is flat, and a held-out record must not meet a value drawn by chance.
+    centre = (sample.weights @ sample.z)[None]
+    best = _preferring(climb(likelihood, centre, reach, iterations=iterations), peaks[0])
     density = np.nan_to_num(sample.log_likelihood + prior.log_kernels(sample.z).sum(axis=1), nan=-np.inf)
-    found = climb(Tilted(likelihood, prior.log_kernels), sample.z[[density.argmax()]], reach, iterations=iterations)
-    return best, found[0] if found else best
+    own_units = Tilted(likelihood, prior.log_kernels)
+    found = climb(own_units, sample.z[[density.argmax()]], reach, iterations=iterations) or [best]
+    return best, _preferring([] if likelihood.costly else climb(own_units, centre, reach), found[0])
+
+
+def _preferring(central: list[Peak], other: Peak) -> Peak:
+    return central[0] if central and central[0].value > other.value - 2 * TOLERANCE else other
 
 
 def diagnose(names: list[str], sample: Sample) -> tuple[list[str], list[list[str]], list[dict[str, str]]]:

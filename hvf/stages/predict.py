@@ -10,6 +10,7 @@ from hvf.arrays import Array
 from hvf.errors import Fault, InputError
 from hvf.evaluator import Evaluator
 from hvf.inference.priors import Prior
+from hvf.inference.sample import effective_size
 from hvf.models.matrices import Matrices
 from hvf.models.table import Table
 from hvf.prediction.ensemble import Ensemble
@@ -164,7 +165,7 @@ def _simulate(
     for rows in batches(evaluator.problem, count):
         keep(rows)
     weights = source.posterior.weights
-    independent = min(count, 1 / np.sum(weights**2)) if source.posterior.z.size else count
+    independent = min(count, effective_size(weights)) if source.posterior.z.size else count
     for name, noisy in list(kept):
         drawn, extremes = map(np.vstack, zip(*kept.pop((name, noisy)), strict=True))
         ensemble = Ensemble.of(drawn, extremes, source.weight, independent)

@@ -20,8 +20,9 @@ from hvf.models.projection import beyond, exactly, project
 from hvf.problem import ModelClass
 from hvf.stages.basis import TOLERANCE, Points, Subject
 from hvf.stages.falsify import Screening
-from hvf.stages.run import ClassFailed, Failure, Run, Work
+from hvf.stages.run import Failure, Run, Work
 from hvf.stages.select import Weighing
+from hvf.stopping import ClassFailed
 
 ROUNDS = 6
 """How often a basis may be enriched at each kind of point."""

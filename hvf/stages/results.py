@@ -19,6 +19,7 @@ from hvf.stages.run import Failure, Work
 from hvf.stages.select import Selection, Weighing, correlation_factors
 from hvf.store import FORMAT, plain
 from hvf.study import Study
+from hvf.wording import ABOUT_THE_DATA
 
 KEYS = [
     *("status", "reason", "detail", "log_bound", "unfalsified_fraction", "failed_fraction", "lost_fraction", "draws"),
@@ -139,7 +140,9 @@ def _screened(screening: Screening, study: Study) -> dict[str, Any]:
 def _channels(fit: list[dict[str, Any]], factors: Any) -> dict[str, dict[str, Any]]:
     channels: dict[str, dict[str, Any]] = {}
     for row, factor in zip(fit, factors, strict=True):
-        shown = {key: row[key] for key in ("misfit", "residual_share", "rms_error", "unit", "samples", "missing")}
+        shown = {
+            key: row[key] for key in ("misfit", "residual_share", "rms_error", "unit", "shown", "samples", "missing")
+        }
         channels.setdefault(row["record"], {})[row["name"]] = shown | {"correlation_factor": factor}
     return channels
 
@@ -166,7 +169,11 @@ def _weighed(model_class: ModelClass, weighing: Weighing, entry: dict[str, Any])
     derived = {}
     experiments = model_class.problem.experiments
     for name, expr in experiments[0].bindings.items():
-        if expr.names and name not in values and all(e.bindings.get(name) == expr for e in experiments):
+        if (
+            set() < expr.names <= set(values)
+            and name not in values
+            and all(e.bindings.get(name) == expr for e in experiments)
+        ):
             unit = str(dimension) if (dimension := model_class.dimensions.get(name)) and str(dimension) != "1" else ""
             points = {
                 "best": evaluate(expr, weighing.best).item(),
@@ -244,7 +251,7 @@ def _warnings(findings: Findings, classes: dict[str, dict[str, Any]], factors: A
         warnings += findings.selection.warnings
     for name in sorted(classes):
         for found in (found for work in findings.work(name) for found in work.warnings):
-            if found["code"] != "interpolation_matters" or name == best:  # it is the data's, so once is enough
+            if found["code"] not in ABOUT_THE_DATA or name == best:
                 warnings.append({"code": found["code"], "class": name, "message": found["message"]})
     return warnings
 

@@ -14,7 +14,7 @@ from hvf.execute import Executor
 from hvf.fingerprint import fingerprint
 from hvf.journal import Journal
 from hvf.problem import ModelClass, Problem
-from hvf.stopping import ClassFailed as ClassFailed
+from hvf.stopping import ClassFailed
 from hvf.store import Cache
 from hvf.study import Study
 

@@ -17,8 +17,9 @@ from hvf.settings import Settings
 from hvf.stages.falsify import Screening, prior_draws, prior_scores
 from hvf.stages.fit import describe
 from hvf.stages.posterior import diagnose, optima
-from hvf.stages.run import ClassFailed, Failure, Run, Work, tallied, warning
+from hvf.stages.run import Failure, Run, Work, tallied, warning
 from hvf.stages.step import TOLERANCE, finest_level, settle
+from hvf.stopping import ClassFailed
 
 LEAST_SURVIVORS = 20
 FULL_ROUTE = 20_000
@@ -224,7 +225,7 @@ def _estimate(start: Start, settings: Settings, evaluator: Evaluator) -> Estimat
 
 
 def _step_effect(evaluator: Evaluator, sample: Sample, level: int, weights: Array) -> tuple[float, float, bool]:
-    """What one more halving of the step adds to the log evidence, the standard error of that, and if it is slight."""
+    """What a finer step adds to the log evidence, the standard error of that, and if it is slight."""
     if not evaluator.problem.stepped:
         return 0.0, 0.0, True
     dimension = sample.z.shape[1]

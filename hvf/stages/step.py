@@ -8,16 +8,18 @@ from hvf.arrays import Array
 from hvf.evaluator import Evaluator
 from hvf.inference.climb import Peak, climb
 from hvf.inference.priors import Z_RANGE
+from hvf.models import Status
 from hvf.problem import Problem
+from hvf.queries import ObjectiveQuery
 from hvf.stages.run import warning
 
 TOLERANCE = 0.05
-"""How far one more halving may move the best fit's log-likelihood."""
+"""How far a finer step may move the best fit's log-likelihood."""
 
 
-def finest_level(problem: Problem, least: int = 6, steps: int = 1 << 16) -> int:
+def finest_level(problem: Problem, least: int = 6, steps: int = 1 << 18) -> int:
     """The cap: ``least`` halvings, or more while a simulation stays within ``steps`` steps."""
-    return max(least, int(np.log2(steps / max(problem.steps(0), 1)))) if problem.stepped else 0
+    return max(least, problem.level_within(steps)) if problem.stepped else 0
 
 
 def survey(evaluator: Evaluator, z: Array) -> int:
@@ -25,7 +27,7 @@ def survey(evaluator: Evaluator, z: Array) -> int:
 
     A coarser step damps fast modes away, and a search could then miss the true model without ever noticing.
     """
-    finest = finest_level(evaluator.problem, 3, 1 << 14)
+    finest = finest_level(evaluator.problem, 3, 1 << 15)
     for level in range(finest):
         size, change, _ = evaluator.halving(z[:16], level).rows.T
         rough = ~(change <= 0.05 * np.maximum(size, np.sqrt(evaluator.problem.size))) & np.isfinite(size)
@@ -52,7 +54,7 @@ def settle(
             break
         if level >= finest:
             message = (
-                f"At the finest time step, one more halving still moves the log-likelihood by {moved:.2g}. "
+                f"At the finest time step, a finer one still moves the log-likelihood by {moved:.2g}. "
                 "The model is stiff or has a jump such as sign(v); smoothing it would help."
             )
             return peaks, level, [warning("step_not_converged", message)]
@@ -60,3 +62,15 @@ def settle(
         level = min(max(level + 1, answer.level[0]), finest)
         peaks = climb(evaluator.objective(level), starts, Z_RANGE) or peaks
     return peaks, int(level), []
+
+
+def too_stiff(evaluator: Evaluator, failed: Array, level: int) -> bool:
+    """Whether some of these failed sets run at a step still finer than their retries: then the fault is ours."""
+    problem = evaluator.problem
+    if not problem.stepped or not len(failed):
+        return False
+    last = problem.last_retry(level)
+    finer = min(last + 5, problem.level_within(1 << 24))
+    return finer > last and bool(
+        (evaluator.ask(ObjectiveQuery(finer, retry=False), failed[:8]).status == Status.OK).any()
+    )

@@ -9,14 +9,15 @@ from typing import Any
 
 import yaml
 
-from hvf.errors import suggest
+from hvf.errors import near_miss
 from hvf.inference.families import GAUSSIAN
 from hvf.problem import ModelClass
 from hvf.settings import Settings
+from hvf.study.agreement import check_units
 from hvf.study.assemble import assemble
 from hvf.study.classes import Candidate, candidates
 from hvf.study.context import Context, Refused
-from hvf.study.loader import load_file, with_setting
+from hvf.study.loader import load_tree
 from hvf.study.nodes import Faults, Node
 from hvf.study.records import Test, read_test
 from hvf.study.scope import Scope, check_name
@@ -73,10 +74,7 @@ def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
     Raises `InputError` with every fault that it finds.
     """
     path, faults = Path(path), Faults()
-    root = load_file(path, faults)
-    for override in overrides:
-        root = with_setting(root, override, faults)
-    return read_study(root, Context(path.parent, faults), path, tuple(overrides))
+    return read_study(load_tree(path, overrides, faults), Context(path.parent, faults), path, tuple(overrides))
 
 
 def read_study(root: Node, context: Context, path: Path, overrides: tuple[str, ...] = ()) -> Study:
@@ -88,6 +86,7 @@ def read_study(root: Node, context: Context, path: Path, overrides: tuple[str, .
             tests[name] = read_test(context, name, node)
     if len(tests) == len(root["data"].entries) > 0 and all(test.record.use != "fit" for test in tests.values()):
         faults.add(root["data"], "No record is fitted. Give one `use: fit`, which is the default.")
+    check_units(context, tests)
     found = candidates(context, root)
     classes, used = _classes(context, root, found, tests)
     if not faults.found:
@@ -127,10 +126,6 @@ def _classes(
         for label, signal in node["inputs"].entries.items():
             check_name(context, label, signal, {})
             unit = tests[name].record.inputs[label].unit if name in tests else None
-            if unit and inputs.get(label) not in (None, unit.dimension):
-                context.faults.add(
-                    signal, f"This is {unit.dimension.described}, unlike '{label}' elsewhere. Check its unit."
-                )
             inputs[label] = inputs.get(label) or (unit and unit.dimension)
     outputs = {label for node in records.values() for label in node["outputs"].entries}
     own = {name: node["parameters"].entries for name, node in records.items()}
@@ -152,10 +147,10 @@ def _check_all_used(faults: Faults, root: Node, found: list[Candidate], used: se
     sections = [owner["parameters"] for owner in (root, *root["data"].entries.values())] + [c.parameters for c in found]
     for name, node in dict.fromkeys(item for section in sections for item in section.entries.items()):
         if name not in used:
-            near = suggest(name, sorted(used))
+            near = near_miss(name, sorted(used))
             faults.add(
                 node,
-                f"No class uses '{name}'. {near if near.startswith('Did') else 'Use it in the model, or remove it.'}",
+                f"No class uses '{name}'. {near or 'Use it in the model, or remove it.'}",
             )
         elif node.file == "--set" and node not in in_force and node is root["parameters"][name]:
             faults.add(

@@ -73,16 +73,21 @@ def assemble(
     bindings = {name: scope.bind(name, model_names | drafts[name].names) for name in tests}
     if context.faults.count > before or context.faults.found:
         raise Refused
-    shared: dict[str, Parameter] = {p.name: p for _, common, _ in bindings.values() for p in common}
-    fitted, unfitted = [], []
-    for name, test in sorted(tests.items()):
-        experiment = _experiment(built, test, drafts[name], bindings[name][0])
+    sampled: dict[str, Parameter] = {}
+    for name, test in tests.items():
         if test.record.use == "fit":
-            fitted.append(experiment)
-            shared |= {p.name: p for p in bindings[name][2]}
-        else:
-            unfitted.append(replace(experiment, prior=Prior(tuple(bindings[name][2]))))
-    problem = Problem(Prior(tuple(shared[name] for name in sorted(shared))), tuple(fitted))
+            measured = (built.outputs[output].names for output in test.outputs if built.outputs)
+            needed = built.names.union(*measured) - set(scope.inputs) | drafts[name].names
+            sampled |= {p.name: p for group in scope.bind(name, needed)[1:] for p in group}
+    experiments = []
+    for name, test in sorted(tests.items()):
+        # What no fitted measurement depends on is no parameter of the fit: it is left to the record that needs it.
+        spare = [p for group in bindings[name][1:] for p in group if p.name not in sampled]
+        experiment = _experiment(built, test, drafts[name], bindings[name][0])
+        experiments.append(replace(experiment, prior=Prior(tuple(spare))))
+    fitted = [experiment for experiment in experiments if experiment.record.use == "fit"]
+    unfitted = [experiment for experiment in experiments if experiment.record.use != "fit"]
+    problem = Problem(Prior(tuple(sampled[name] for name in sorted(sampled))), tuple(fitted))
     outputs = {name: output.dimension for name, output in (built.outputs or {}).items()}
     model_class = ModelClass(
         candidate.name,
@@ -120,9 +125,8 @@ def _check_noise_names(scope: Scope, noise: Node, outputs: set[str]) -> None:
 
 def _check_record(scope: Scope, built: Built, test: Test) -> None:
     context, record, names = scope.context, test.record, built.names
-    # Only a model that gives more than time histories says what it gives.
     wanted = "modes" if record.modes else "spectrum" if record.spectra else "outputs"
-    if wanted not in getattr(built.model, "gives", ("outputs",)):
+    if wanted not in built.model.gives:
         context.faults.add(test.node[wanted], _NOT_GIVEN[wanted])
         return
     for name, measured in test.outputs.items():

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hvf.errors import InputError, clip, suggest
+from hvf.errors import InputError, clip, near_miss
 from hvf.expressions import evaluate
 from hvf.study.nodes import Faults, Node, S
 from hvf.units import Dimension, Unit, Value, parse_unit, parse_value
@@ -74,8 +74,8 @@ class Context:
         except (OSError, RuntimeError, ValueError):
             raise self.refuse(node, f"'{clip(text)}' is not a usable path. Check it.") from None
         if not found:
-            near = suggest(path.name, [other.name for other in path.parent.glob("*") if other.is_file()])
-            mend = near if near.startswith("Did") else "Paths are relative to the study's folder."
+            near = near_miss(path.name, [other.name for other in path.parent.glob("*") if other.is_file()])
+            mend = near or "Paths are relative to the study's folder."
             raise self.refuse(node, f"There is no file {path}. {mend}")
         return path
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from hvf.errors import Fault, InputError, clip
+from hvf.errors import Fault, InputError, clip, suggest
 from hvf.study.nodes import Faults, Node
 
 MAX_BYTES = 8 * 2**20
@@ -22,6 +22,7 @@ _SPECIAL = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _DECIMAL_COMMA = "Inside { } or [ ] a comma parts the items. Write decimals with a point, without separators."
 _MENDS = {
     "nesting": f"A study may be nested {MAX_DEPTH} deep.",
+    "expected ':'": "Write `key: value`, with a space after the colon.",
     "tab": "Indent with spaces, not tabs.",
     "cannot start any token": "Indent with spaces, not tabs, and quote text that starts with %, @ or `.",
     "mapping values": "Check the indentation, and quote text that holds a colon.",
@@ -45,7 +46,8 @@ def load_file(path: Path, faults: Faults) -> Node:
         raise InputError(Fault(f"Cannot open the study: {error.strerror}. Check the path.", str(path))) from None
     if len(content) > MAX_BYTES:
         raise InputError(Fault(f"A study may be {MAX_BYTES >> 20} MB. Put long data in files of their own.", str(path)))
-    root = load_text(content, str(path), faults)
+    # Text pasted from a web page has no-break spaces, which look like spaces and are not.
+    root = load_text(content.replace("\u00a0".encode(), b" "), str(path), faults)
     if not isinstance(root.value, dict):
         raise InputError(root.fault("This is not a study: that is a YAML mapping with data, noise and model."))
     return root
@@ -202,6 +204,9 @@ def _set(node: Node, parts: list[str], new: Node, removes: bool) -> Node:
     key, rest = ".".join(parts[:length]), parts[length:]
     child = node[key] if key in node.entries else Node(None, "--set", None, node[key].key)
     entries = node.entries | {key: _set(child, rest, new, removes)}
-    if not rest and not new and key in node.entries and (removes or new.key.count(".") <= 1 + ("choices" in new.key)):
+    whole_patch = node.key == "classes" or node.key.rpartition(".")[0] == "choices"
+    if not new and not rest and whole_patch and key not in node.entries:
+        raise InputError(new.fault(f"There is no '{clip(key)}' to remove. {suggest(key, node.entries)}"))
+    if not new and not rest and (removes or whole_patch or node.key in ("", "choices")):
         del entries[key]
     return node.holding(entries)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from hvf.errors import Fault, InputError, clip, suggest
+from hvf.errors import Fault, InputError, clip, near_miss, suggest
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -105,16 +105,17 @@ class Faults:
     def check_keys(self, node: Node, known: list[str]) -> None:
         """A misspelt key is reported and then read as what was meant, so that one slip gives one fault."""
         for key in [key for key in node.entries if key not in known]:
-            child = node.entries.pop(key)
+            child, meant = node.entries.pop(key), difflib.get_close_matches(key[:100].lower(), known, 1, 0.7)
             if not child and (key[:1].isdigit() or ")" in key):
                 mend = "Inside { } a comma ends the entry: write decimals with a point, and quote text with a comma."
             elif not child and ":" in key:
                 mend = "Put a space after the colon."
             else:
                 mend = suggest(key, known, "keys")
+                mend = mend if meant else f"Check its indentation. The keys are: {', '.join(known)}."
             self.add(child, f"'{clip(key)}' is not a key here. {mend}")
-            for meant in difflib.get_close_matches(key[:100].lower(), known, n=1):
-                node.entries.setdefault(meant, child)
+            if meant:
+                node.entries.setdefault(meant[0], child)
 
     def _explain(self, node: Node, problem: Any, keys: dict[str, str]) -> None:
         key = str(problem["loc"][0])
@@ -123,8 +124,8 @@ class Faults:
         else:
             got = f"'{clip(node[key].text)}' will not do" if node[key].is_scalar else "This will not do"
             options = problem.get("ctx", {}).get("expected", "") if problem["type"] == "literal_error" else ""
-            near = suggest(node[key].text, options.split("'")[1::2])
-            self.add(node[key], f"{got}. Give {keys[key]}.{f' {near}' if near.startswith('Did') else ''}")
+            near = near_miss(node[key].text, options.split("'")[1::2])
+            self.add(node[key], f"{got}. Give {keys[key]}. {near}".rstrip())
 
 
 def keys_of(spec: type[BaseModel]) -> dict[str, str]:

@@ -85,6 +85,9 @@ def _sigma(scope: Scope, node: Node, channel: Channel) -> tuple[Expr, bool]:
         unit = context.value(node).unit
         if unit and unit.text == "%" and not (channel.unit and channel.unit.text == "%") and channel.kind != "mac":
             raise context.refuse(node, f"{node.text} of what? Write `{node.text} rms` or `{node.text} each`.")
+        if unit and unit.factor != 1 and unit.dimension != PURE and not channel.unit and channel.kind == "series":
+            cause = f"'{channel.name}' has no unit in record '{channel.record}', so it is taken to be in SI units."
+            context.warn(node, "unit_assumed", f"this is in {unit.text}, but {cause} Give it its `unit`.")
         to_hertz = unit.to_hertz / unit.factor if unit and channel.kind == "frequencies" else 1.0
         return scope.positive(node, need) * to_hertz, False
     share = scope.positive(node.holding(relative["share"]), PURE)

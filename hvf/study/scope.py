@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
-from hvf.errors import clip, suggest
+from hvf.errors import clip, near_miss
 from hvf.expressions import ONE, Expr, substitute, symbol, walk
 from hvf.inference.priors import Parameter
 from hvf.study.context import Context, Refused
@@ -123,8 +123,7 @@ class Scope:
     ) -> Dimension | None:
         unknown = sorted(expr.names - set(known))
         for name in unknown:
-            mend = suggest(name, known)
-            mend = mend if mend.startswith("Did") else "Define it in `parameters`."
+            mend = near_miss(name, known) or "Define it in `parameters`."
             if name in self.inputs or name == "t":
                 mend = "Only parameters can stand here, not inputs or time."
             self.context.faults.add(node, explain(name) or f"'{clip(name)}' is not known here. {mend}")

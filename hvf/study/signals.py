@@ -12,9 +12,11 @@ from hvf.errors import Fault, clip
 from hvf.study.context import Context, Refused
 from hvf.study.nodes import Node
 from hvf.study.specs import SignalSpec
-from hvf.units import DURATION, PURE, Unit, parse_unit
+from hvf.units import DURATION, PURE, AmbiguousUnit, Unit, in_usual_case, parse_unit
 
 TIME_NAMES = ("t", "time")
+VAST = 1e36
+"""Instruments write 9.9e37 for an overload."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +109,9 @@ def read_samples(context: Context, node: Node) -> Samples:
         raise context.refuse(node, "This signal has no numbers. Check `column` and `rows`.")
     if samples.time is not None and np.isnan(samples.time[present[-1] + 1 :]).all():
         samples = samples.cut(slice(present[-1] + 1))  # a column that is shorter than its neighbours
-    if np.isinf(samples.values).any():
-        context.faults.include(
-            samples.at(int(np.isinf(samples.values).argmax()), "This value is infinite. Mend or empty it.")
-        )
+    if (vast := np.abs(samples.values) > VAST).any():
+        message = "This value is too large to be a measurement. If it is the logger's code for no value, empty it."
+        context.faults.include(samples.at(int(vast.argmax()), message))
         raise Refused
     return samples if samples.time is None else _in_time_order(context, samples)
 
@@ -124,13 +125,19 @@ def chosen_rows(context: Context, node: Node, count: int) -> slice:
     return slice(first - 1, last)
 
 
-def stated_unit(context: Context, node: Node, column: data.Column) -> Unit | None:
-    """The unit that the file gives, if we know it. ``node`` is where the study gives one."""
+def stated_unit(context: Context, node: Node, column: data.Column, is_time: bool = False) -> Unit | None:
+    """The unit that the file gives, if we know it. ``node`` is where the study gives one, which settles any doubt.
+
+    Headings put all sorts of things in brackets, so an unknown word is only warned of, unless it must be a unit.
+    """
     try:
-        return parse_unit(column.unit) if column.unit else None
-    except ValueError:
+        return parse_unit(in_usual_case(column.unit)) if column.unit else None
+    except ValueError as error:
+        key = "`time_unit`" if is_time else "`unit`"
+        if not node and (is_time or isinstance(error, AmbiguousUnit)):
+            raise context.refuse(node, f"The file's column '{clip(column.name)}': {error} Give {key}.") from None
         if not node:
-            message = f"the file's unit '{column.unit}' is not known, so the numbers are used as they are. Give `unit`."
+            message = f"the file's unit '{column.unit}' is not known, so the numbers are used as they are. Give {key}."
             context.warn(node, "unit_unknown", message)
         return None
 
@@ -153,6 +160,10 @@ def _scale(context: Context, node: Node, column: data.Column) -> tuple[float, Un
                 f"The file says '{column.name}' is in {stated.text}, not {unit.text}. Remove `unit`, or mend the file."
             )
             raise context.refuse(node["unit"], message)
+    if stated and not node["unit"] and not per and stated.factor != 1 and _same(abs(scale), stated.factor, 0.01):
+        cause = f"The file says '{column.name}' is in {stated.text}, and hvf converts that itself"
+        mend = f"Remove `scale`; or, if it is a calibration, add `unit: {stated.text}`."
+        raise context.refuse(node["scale"], f"{cause}, so this would convert it twice. {mend}")
     if per and per.dimension != PURE:
         if not unit:
             raise context.refuse(
@@ -190,7 +201,7 @@ def _listed_time(context: Context, node: Node, count: int, rows: slice) -> Array
         raise context.refuse(
             node["time"], f"There are {column.values.size:,} times for {count:,} values. Give one each."
         )
-    stated = stated_unit(context, node["time_unit"], column)
+    stated = stated_unit(context, node["time_unit"], column, is_time=True)
     unit = context.unit(node["time_unit"]) if node["time_unit"] else stated
     context.check_dimension(node["time_unit"] or node["time"], unit and unit.dimension, DURATION)
     if stated and unit and not _same(stated.factor, unit.factor):

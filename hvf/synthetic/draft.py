@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from hvf.problem import ModelClass
 from hvf.study.context import Context, Refused
 from hvf.study.nodes import Faults, Node, keys_of
 from hvf.study.records import OUTPUTS_ONLY, read_test
-from hvf.study.signals import with_defaults
+from hvf.study.signals import column_of, with_defaults
 from hvf.study.specs import SharedSignalSpec
 from hvf.units import PURE, Unit, parse_unit
 
@@ -45,7 +46,7 @@ class Draft:
     """A record with its real inputs, and the times at which its outputs are to be made."""
 
     def __init__(self, context: Context, name: str, node: Node, request: Request) -> None:
-        self.node = node
+        self.context, self.node = context, node
         shared = {key: node[key] for key in keys_of(SharedSignalSpec) if node[key] and key not in OUTPUTS_ONLY}
         self.inputs = {label: with_defaults(context, part, shared) for label, part in node["inputs"].entries.items()}
         if request.ground:
@@ -90,10 +91,23 @@ class Draft:
         sides = {"inputs": self.node["inputs"].holding(self.inputs), "outputs": self.node["outputs"].holding(signals)}
         return self.node.holding(sides | {"parameters": self.node["parameters"]})
 
+    def _inputs_beside_outputs(self) -> dict[str, Array]:
+        """Those that the study reads from an output's file, as they stand there, so that it can read the new one."""
+        files = {(part["file"] or self.node["file"]).text for part in self.node["outputs"].entries.values()}
+        beside = [part for part in self.inputs.values() if part["column"] and part["file"].text in files]
+        columns = [column_of(self.context, part, part["column"]) for part in beside]
+        headed = ((c.name if not c.unit or c.unit in c.name else f"{c.name} ({c.unit})", c.values) for c in columns)
+        return {name: values for name, values in headed if len(values) == len(self.time)}
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [self.context.path(part["file"]) for part in self.inputs.values() if part["file"] and not part["values"]]
+
     def columns(self, outputs: Mapping[str, Array], model_class: ModelClass) -> dict[str, Array]:
         signals = self.node["outputs"].entries
         time = next(iter(signals.values()))["time"] or self.node["time"]
         columns = {time.text if isinstance(time.value, str) else "t": self.time} if self.timed else {}
+        columns |= self._inputs_beside_outputs()
         for name, part in signals.items():
             dimension, unit = model_class.outputs.get(name), Unit("", 1.0, PURE)
             with suppress(ValueError):

@@ -31,11 +31,15 @@ ACCURACY = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Simulated:
-    """``columns`` has, under the name that the study will look for, each column in the study's unit for it."""
+    """``columns`` has, under the name that the study will look for, each column in the study's unit for it.
+
+    ``read`` has the files of the inputs.
+    """
 
     class_name: str
     parameters: dict[str, float]
     columns: dict[str, Array]
+    read: list[Path]
 
 
 def simulate(path: Path, overrides: Sequence[str], request: Request, rng: np.random.Generator) -> Simulated:
@@ -67,7 +71,9 @@ def simulate(path: Path, overrides: Sequence[str], request: Request, rng: np.ran
                 outputs[part] = outputs[part] + errors
     draft = drafts[name]
     assert draft is not None
-    return Simulated(chosen, {n: float(v[0]) for n, v in values.items()}, draft.columns(outputs, classes[chosen]))
+    return Simulated(
+        chosen, {n: float(v[0]) for n, v in values.items()}, draft.columns(outputs, classes[chosen]), draft.input_files
+    )
 
 
 def _errors(channel: Channel, values: Mapping[str, Array], rng: np.random.Generator) -> Array:

@@ -62,3 +62,18 @@ def test_the_envelope_and_the_peak():
     plain, shaped = (KanaiTajimi(envelope=e).motion(1001, 0.01, np.random.default_rng(0)) for e in (None, (2, 5, 2.5)))
     assert (shaped / plain)[[100, 300, 1000]] == pytest.approx([0.25, 1, np.exp(-2)])
     assert np.abs(KanaiTajimi(peak=3).motion(1001, 0.01, np.random.default_rng(0))).max() == pytest.approx(3)
+
+
+def test_inputs_in_the_same_file_are_carried_over_and_never_lost(command, write):
+    data = write("P (kN),d (mm)\n1,0\n2,0\n", "beam.csv")
+    study = write("""
+    data: {r: {file: beam.csv, inputs: {P: {column: P}}, outputs: {d: {column: d, unit: mm}}}}
+    noise: {d: {sigma: 1 mm}}
+    model: {kind: equations, outputs: {d: P / 5e5}}
+    """)
+    assert command("simulate", study, "--out", data, "--force").exit_code == 2
+    command("simulate", study, "--out", data.with_name("new.csv"), "--noise", "0")
+    assert data.with_name("new.csv").read_text().splitlines()[1:] == ["P (kN),d (mm)", "1,2", "2,4"]
+    command("postcheck", study)
+    assert command("export", study, "--to", data).exit_code == 2
+    assert data.read_text() == "P (kN),d (mm)\n1,0\n2,0\n"

@@ -155,6 +155,61 @@ def test_the_step_is_found_however_coarse_the_samples(solve, frequency):
     assert stepped["log_evidence"] == pytest.approx(exact["log_evidence"], abs=0.05)
 
 
+def test_an_oscillation_that_two_coarse_steps_both_damp_away(solve):
+    assert model(solve(oscillator(5.013, 10.0, 12), "parameters.f.normal.sd=1e-4"))["misfit"] < 0.2
+
+
+def relaxing(prior, data):
+    return f"""
+    data: {{r: {{outputs: {{y: {{values: {data}, dt: 1}}}}}}}}
+    noise: {{y: {{sigma: 0.02}}}}
+    parameters: {{k: {prior}}}
+    model: {{kind: equations, states: {{x: 0}}, rates: {{x: k * (1 - x)}}, outputs: {{y: k * x / 300}}}}
+    """
+
+
+def test_a_stiff_model_is_simulated_or_else_never_falsified(solve):
+    text = relaxing("{loguniform: {low: 0.1, high: 1000}}", [0, 1, 1, 1])
+    exact = model(solve(text, "model={kind: equations, outputs: {y: k * (1 - exp(-k * t)) / 300}}"))
+    assert model(solve(text))["log_evidence"] == pytest.approx(exact["log_evidence"], abs=0.04)
+    beyond = model(solve(relaxing("{uniform: {low: 5e4, high: 3e5}}", [0, 900, 900, 900]), "falsify.draws=16"))
+    assert (beyond["status"], "too stiff" in beyond["detail"]) == ("failed", True)
+
+
+def test_a_pulse_in_time_between_two_samples_is_seen(solve):
+    text = """
+    data: {r: {outputs: {y: {values: [0, 1, 1], dt: 1}}}}
+    noise: {y: {sigma: 0.01}}
+    model: {kind: equations, states: {x: 0}, rates: {x: exp(-(250 * (t - 0.37))^2) * 250 / sqrt(pi)}, outputs: {y: x}}
+    """
+    assert model(solve(text))["log_evidence"] == pytest.approx(3 * stats.norm.logpdf(0, 0, 0.01), abs=0.02)
+
+
+def test_the_steps_own_error_is_not_taken_for_correlation(solve):
+    assert model(solve(oscillator(1.0, 0.05, 51)))["channels"]["r"]["x"]["correlation_factor"] == 1
+
+
+def test_a_model_that_runs_on_a_sliver_of_its_prior_is_found(solve):
+    found = model(
+        solve(known.study({"a": known.NORMAL}, [("sqrt(a - 3.4)", 0.3, 0.05)]), "falsify.draws=50", stage="falsify")
+    )
+    assert (found["status"], found["parameters"]["a"]["best"]) == ("unfalsified", pytest.approx(3.49, abs=0.001))
+
+
+def test_what_no_fitted_measurement_uses_is_no_parameter_of_the_fit(solve):
+    extra = "parameters.b={normal: {mean: 0, sd: 1}}", "model.outputs.unmeasured=a + b"
+    assert list(model(solve(HELD_OUT, *extra))["parameters"]) == ["a", "offset[first]"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_parameter_that_the_data_leave_flat_meets_a_held_out_record_at_its_centre(solve, seed):
+    flat = "data.first.parameters.on=0", "data.second.parameters.on=1", "model.outputs.y=a * x + offset + on * b * x"
+    assert (
+        model(solve(HELD_OUT, *flat, "parameters.b={normal: {mean: 0, sd: 1}}", f"seed={seed}"))["status"]
+        == "validated"
+    )
+
+
 def test_a_step_that_cannot_converge_is_warned_of(solve):
     text = """
     data: {r: {outputs: {x: {values: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], dt: 1}}}}

@@ -92,7 +92,7 @@ class External:
     handling: Handling = field(compare=False)
     measured: Mapping[tuple[str, str], Wanted] = field(compare=False)
 
-    gives: ClassVar = ("outputs",)
+    gives: ClassVar[tuple[str, ...]] = ("outputs",)
 
     def bind(self, record: Record, bindings: Mapping[str, Expr]) -> "ExternalSimulator":
         def wanted(name: str, times: Array) -> Wanted:

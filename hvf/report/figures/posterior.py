@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from hvf import wording
 from hvf.arrays import Array
-from hvf.inference.sample import moments, quantiles, resample
+from hvf.inference.sample import effective_size, moments, quantiles, resample
 from hvf.report.figures import BAND, GREY, MODEL, WIDTH, few_ticks, key, new, panels, plain_ticks, titled
 from hvf.wording import Result
 
@@ -26,7 +26,7 @@ def _factor(parameter: Result) -> float:
 def _density(values: Array, weights: Array) -> tuple[Array, Array]:
     """A histogram's edges, and its heights with the highest at 1."""
     low, high = quantiles(values, weights, (0.0005, 0.9995))
-    bins = int(np.clip(np.sqrt(1 / np.sum(weights**2)) / 1.5, 8, 40))
+    bins = int(np.clip(np.sqrt(effective_size(weights)) / 1.5, 8, 40))
     pad = 0 if high > low else 1e-9 * (abs(low) or 1)
     heights, edges = np.histogram(values, bins, (low - pad, high + pad), weights=weights)
     return edges, heights / heights.max()
