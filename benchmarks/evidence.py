@@ -29,6 +29,7 @@ def scatter(label, study, name, exact, seeds):
     figures = f"{errors.mean():+.3f}", f"{rms(errors):.3f}", f"{np.abs(errors).max():.3f}", f"{rms(ratios):.2f}"
     row(
         label,
+        seeds,
         *figures,
         warned,
         f"{np.mean(counts):,.0f}",
@@ -37,14 +38,22 @@ def scatter(label, study, name, exact, seeds):
     )
 
 
-COLUMNS = "Bias", "RMS error", "Worst", "RMS of error / reported", "Warned", "Simulations", "Most", "CPU s"
+SLOW = {
+    "regression, 20 parameters": 4,
+    "32 peaks in 5 dimensions": 4,
+    "shell in 5 dimensions": 5,
+    "shell in 12 dimensions": 20,
+}
+"""These get that many times fewer seeds."""
+COLUMNS = "Seeds", "Bias", "RMS error", "Worst", "RMS of error / reported", "Warned", "Simulations", "Most", "CPU s"
 
 
 def errors(options):
     header("Problem", *COLUMNS)
     for label, (text, exact) in problems().items():
         if options.only in label:
-            scatter(label, study_of(text, *options.set), "model", exact, options.seeds)
+            seeds = max(options.seeds // SLOW.get(label, 1), 1)
+            scatter(label, study_of(text, *options.set), "model", exact, seeds)
 
 
 def example_1(options):

@@ -67,9 +67,9 @@ class Evaluator:
         return Scores(density, jacobian, answer.rows[:, -1]), answer
 
     def batch(self, z: Array, level: int) -> Batch:
-        """Whole predictions, for a few models."""
+        """Whole predictions of models that a verdict rests on."""
         answer = self.ask(Query(level), z)
-        if len(z) == 1 and answer.status[0] == Status.LOST:  # a verdict may rest on this one model
+        if (answer.status == Status.LOST).any():
             raise ClassFailed(f"A simulation that it cannot do without was lost. {answer.complaints.get(0, '')}")
         return self.unpack(z, answer)
 

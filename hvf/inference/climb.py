@@ -136,18 +136,17 @@ def distinct(peaks: Sequence[Peak]) -> list[Peak]:
     return kept
 
 
-def anneal(score: Callable[[Array], Array], start: Peak, reach: float, rng: np.random.Generator) -> tuple[Array, float]:
-    """Raise a score that has no useful slope, from a nearby peak, by the cross-entropy method. Stops above 0."""
-    best, top = start.z, float(score(start.z[None])[0])
-    centre, covariance = best, 16 * np.linalg.inv(start.curvature + 16 * np.eye(len(best)))
-    for _ in range(30 if len(best) else 0):
+def anneal(score: Callable[[Array], Array], start: Peak, reach: float, rng: np.random.Generator) -> float:
+    """The highest found of a score with no useful slope, by the cross-entropy method from a peak. Stops above 0."""
+    centre, top = start.z, float(score(start.z[None])[0])
+    covariance = 16 * np.linalg.inv(start.curvature + 16 * np.eye(len(centre)))
+    for _ in range(30 if len(centre) else 0):
         if top >= 0:
             break
         z = np.clip(rng.multivariate_normal(centre, covariance, 64, method="eigh", check_valid="ignore"), -reach, reach)
         values = score(z)
         elite = z[np.argsort(-values, kind="stable")[:12]]
-        if values.max() > top:
-            best, top = elite[0], float(values.max())
+        top = max(top, float(values.max()))
         covariance = 0.5 * covariance + 0.5 * (elite - centre).T @ (elite - centre) / len(elite)
         centre = elite.mean(axis=0)
-    return best, top
+    return top

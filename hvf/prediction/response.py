@@ -19,6 +19,7 @@ from hvf.observations.channel import Channel
 from hvf.observations.conditioning import Conditioning
 from hvf.observations.series import Series
 from hvf.problem import Experiment, Problem
+from hvf.queries import Query
 from hvf.records import Record
 from hvf.stages.run import Run
 from hvf.syntax import probe
@@ -86,7 +87,7 @@ def batch_of(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
     if evaluator.problem.costly:  # a resampled posterior repeats its heaviest points
         _, first, back = np.unique([row.tobytes() + b"." for row in values], return_index=True, return_inverse=True)
         values = values[first]
-    batch = evaluator.batch(values, level)
+    batch = evaluator.unpack(values, evaluator.ask(Query(level), values))
     for part in batch.predicted:
         part[batch.status != Status.OK] = np.nan
     return [part[back] for part in batch.predicted]

@@ -113,6 +113,7 @@ def prior_draws(run: Run, model_class: ModelClass, problem: Problem, purpose: st
 
 
 def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screening | Failure:
+    """Draw, search and settle the time step, again from the draws whenever the step changes."""
     problem, criteria = evaluator.problem, run.study.settings.criteria
     rng = run.random(model_class, "search")
     level = survey(evaluator, prior_draws(run, model_class, problem, "falsify", 16))
@@ -121,50 +122,28 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
 
     def shortfall(z: Array, level: int) -> float:
         scores = evaluator.scores(z[None], level)[0]
-        return -float(problem.margin(z[None], scores, replace(criteria[0], kind="likelihood"))[0])
+        return 0.0 if stands else -float(problem.margin(z[None], scores, replace(criteria[0], kind="likelihood"))[0])
 
     while True:
         z, scores, status = _draw(run, model_class, evaluator, level)
-        values = scores.log_likelihood()
-        if not np.isfinite(values).any():
+        if not np.isfinite(scores.log_likelihood()).any():
             return _nothing_ran(evaluator, status, too_stiff(evaluator, z, level))
         passed = np.column_stack([problem.margin(z, scores, criterion) >= 0 for criterion in criteria])
-        if problem.given_draws is not None:
-            peaks = []
-        elif stands:  # the search has done its work at a coarser step
-            peaks = distinct(
-                [*peaks, *climb(evaluator.objective(level), z[[values.argmax()]], Z_RANGE, peaks[0].value)]
-            )
-        else:
-            # The goal only sets tolerances. Fixing its φ lets the search be replayed for any other.
-            top = values.argmax()
-            goal = values[top] - problem.margin(z, scores, Criterion())[top]
-            peaks = search(evaluator.objective(level), z, values, goal, rng)
-        if not peaks or values.max() > peaks[0].value:  # the best draw may lie outside the range that is searched
-            peaks.insert(0, Peak(z[values.argmax()], values.max(), np.zeros((z.shape[1],) * 2)))
-        witness = (
-            z[passed[:, 0].argmax()] if passed[:, 0].any() else _witness(evaluator, peaks, level, criteria[0], rng)
-        )
-        peaks, settled, warnings = settle(evaluator, peaks, level, shortfall if witness is None else lambda *_: 0.0)
-        stands = witness is not None
+        peaks = _optima(evaluator, level, z, scores, peaks if stands else [], rng)
+        stands = bool(passed[:, 0].any()) or _rescued(evaluator, peaks, level, criteria[0], rng)
+        peaks, settled, warnings = settle(evaluator, peaks, level, shortfall)
         if settled == level:
             break
         level = settled
-    if not stands and evaluator.tally.lost:
-        message = "No model passed, but some simulations timed out or were lost, and one of those might have."
-        return Failure(message=message, failed_fraction=float(np.mean(status == Status.FAILED)), **tallied(evaluator))
-    if stiff := too_stiff(evaluator, z[status == Status.FAILED], level):
-        warnings.append(warning("too_stiff", f"{TOO_STIFF} Its evidence and posterior leave those models out."))
-    if stiff and not stands:
-        message = f"No model passed, but one that could not be simulated might have. {TOO_STIFF}"
-        return Failure(message=message, failed_fraction=float(np.mean(status == Status.FAILED)), **tallied(evaluator))
+    failed_fraction = float(np.mean(status == Status.FAILED))
+    stiff = too_stiff(evaluator, z[status == Status.FAILED], level)
+    if not stands and (stiff or evaluator.tally.lost):
+        cause = TOO_STIFF if stiff else "Some simulations timed out or were lost. Raise `timeout`."
+        message = f"No model passed, but one that could not be simulated might have. {cause}"
+        return Failure(message=message, failed_fraction=failed_fraction, **tallied(evaluator))
     best = peaks[0].z
     batch = evaluator.batch(best[None], level)
     warnings += interpolation_warnings(evaluator, best, level, batch) + outlier_warnings(problem, batch)
-    warnings += _draw_warnings(status)
-    if problem.given_draws is not None and not stands:
-        message = f"None of the {len(z):,} rows of its table passes, but a model between them might."
-        warnings.append(warning("table_not_searched", message))
     return Screening(
         stands=stands,
         level=level,
@@ -172,21 +151,39 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
         values=problem.prior.matrix(z),
         log_likelihoods=scores.density + scores.jacobian,
         passed=passed,
-        failed_fraction=float(np.mean(status == Status.FAILED)),
+        failed_fraction=failed_fraction,
         lost_fraction=float(np.mean(status == Status.LOST)),
         log_bounds=[None if c.kind == "residuals" else class_bound(problem, best, batch, c) for c in criteria],
         optima=np.array([peak.z for peak in peaks[:64] if peak.value > peaks[0].value - 1000]),
         best={name: float(value[0]) for name, value in batch.values.items()},
         fit=describe(problem, batch),
-        warnings=warnings,
+        warnings=warnings + _draw_warnings(status, stiff, problem.given_draws is not None and not stands),
         **tallied(evaluator),
     )
 
 
-def _witness(
+def _optima(
+    evaluator: Evaluator, level: int, z: Array, scores: Scores, known: list[Peak], rng: np.random.Generator
+) -> list[Peak]:
+    """Best first. Where a search at a coarser step has left ``known`` optima, only the best draw is added to them."""
+    problem, likelihood, values = evaluator.problem, evaluator.objective(level), scores.log_likelihood()
+    top = int(values.argmax())
+    if problem.given_draws is not None:
+        peaks = []
+    elif known:
+        peaks = distinct([*known, *climb(likelihood, z[[top]], Z_RANGE, known[0].value)])
+    else:
+        # The goal only sets tolerances. Fixing its φ lets the search be replayed for any other.
+        peaks = search(likelihood, z, values, values[top] - problem.margin(z, scores, Criterion())[top], rng)
+    if peaks and peaks[0].value >= values[top]:
+        return peaks
+    return [Peak(z[top], values[top], np.zeros((z.shape[1],) * 2)), *peaks]  # it may lie outside the range searched
+
+
+def _rescued(
     evaluator: Evaluator, peaks: list[Peak], level: int, criterion: Criterion, rng: np.random.Generator
-) -> Array | None:
-    """A model that passes, when no draw did. It need not be the likeliest one."""
+) -> bool:
+    """Whether some model passes, though no draw did. It need not be the likeliest one."""
     problem = evaluator.problem
 
     def margin(z: Array) -> Array:
@@ -199,11 +196,10 @@ def _witness(
             level, criterion=replace(criterion, kind="chi_square" if criterion.kind == "chi_square" else "likelihood")
         )
         peaks = climb(widest, z, Z_RANGE, 0.0) or peaks
-        margins = margin(z := np.array([peak.z for peak in peaks]))
+        margins = margin(np.array([peak.z for peak in peaks]))
     if margins.max() < 0 and criterion.kind == "residuals":  # least squares is not least worst residual
-        found, top = anneal(margin, peaks[margins.argmax()], Z_RANGE, rng)
-        return found if top >= 0 else None
-    return z[margins.argmax()] if margins.max() >= 0 else None
+        return anneal(margin, peaks[margins.argmax()], Z_RANGE, rng) >= 0
+    return bool(margins.max() >= 0)
 
 
 def _nothing_ran(evaluator: Evaluator, status: Array, stiff: bool) -> Failure:
@@ -216,8 +212,13 @@ def _nothing_ran(evaluator: Evaluator, status: Array, stiff: bool) -> Failure:
     return Failure(message=message, failed_fraction=float(np.mean(status != Status.LOST)), **tallied(evaluator))
 
 
-def _draw_warnings(status: Array) -> list[dict[str, str]]:
+def _draw_warnings(status: Array, stiff: bool, unsearched: bool) -> list[dict[str, str]]:
     warnings = []
+    if stiff:
+        warnings.append(warning("too_stiff", f"{TOO_STIFF} Its evidence and posterior leave those models out."))
+    if unsearched:
+        message = f"None of the {len(status):,} rows of its table passes, but a model between them might."
+        warnings.append(warning("table_not_searched", message))
     if (failed := np.mean(status == Status.FAILED)) > MANY_FAILED:
         message = f"{failed:.0%} of its prior draws could not be simulated, and count against its evidence."
         warnings.append(warning("simulations_failed", message))
