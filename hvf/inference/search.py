@@ -23,11 +23,14 @@ def basin_leaders(z: Array, values: Array, count: int) -> Array:
     return order[np.argsort(-nearest_better, kind="stable")[:count]]
 
 
-def search(target: Target, z: Array, values: Array, goal: float, rng: np.random.Generator) -> list[Peak]:
+def search(
+    target: Target, z: Array, values: Array, goal: float, rng: np.random.Generator, cheap: bool = False
+) -> list[Peak]:
     """The optima inside the prior's central 99.99% range on every axis, best first, starting from prior draws.
 
     Where starts from separate basins mostly agree on the best value, one round is enough. Where they do not, the
     likelihood is rough and a narrow peak may hide between the draws, so the search widens until the best repeats.
+    Where simulations are ``cheap`` it always widens once, as a narrow peak can also stand beside a smooth one.
     """
     peaks: list[Peak] = []
     unused = np.isfinite(values)
@@ -43,7 +46,7 @@ def search(target: Target, z: Array, values: Array, goal: float, rng: np.random.
         before = peaks[0].value if peaks else -np.inf
         if len(chosen):
             peaks = distinct([*peaks, *climb(target, z[chosen], Z_RANGE, max(goal, before))])
-        if not z.shape[1] or (peaks and _settled(peaks, before, goal)):
+        if not z.shape[1] or (peaks and (more or not cheap) and _settled(peaks, before, goal)):
             break
     return peaks
 

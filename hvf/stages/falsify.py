@@ -174,7 +174,8 @@ def _optima(
         peaks = distinct([*known, *climb(likelihood, z[[top]], Z_RANGE, known[0].value)])
     else:
         # The goal only sets tolerances. Fixing its φ lets the search be replayed for any other.
-        peaks = search(likelihood, z, values, values[top] - problem.margin(z, scores, Criterion())[top], rng)
+        goal = values[top] - problem.margin(z, scores, Criterion())[top]
+        peaks = search(likelihood, z, values, goal, rng, problem.is_trivial(level))
     if peaks and peaks[0].value >= values[top]:
         return peaks
     return [Peak(z[top], values[top], np.zeros((z.shape[1],) * 2)), *peaks]  # it may lie outside the range searched
