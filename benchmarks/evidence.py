@@ -42,7 +42,6 @@ SLOW = {
     "regression, 20 parameters": 4,
     "32 peaks in 5 dimensions": 4,
     "shell in 5 dimensions": 5,
-    "shell in 12 dimensions": 100,
 }
 """These get that many times fewer seeds."""
 COLUMNS = "Seeds", "Bias", "RMS error", "Worst", "RMS of error / reported", "Warned", "Simulations", "Most", "CPU s"

@@ -113,7 +113,6 @@ def problems():
         "thin sheet": product(3, 0.001),
         "ring": sphere(2, 0.02),
         "shell in 5 dimensions": sphere(5, 0.1),
-        "shell in 12 dimensions": sphere(12, 0.01),
         "funnel": funnel(),
         "plateau": (
             study({"a": uniform(0, 1)}, [("min(a, 0.01)", 0.005, 0.001)]),

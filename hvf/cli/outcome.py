@@ -35,7 +35,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
-        before = signal.signal(signal.SIGTERM, _interrupt)
+        # A script's background job starts with SIGINT ignored, and should still stop cleanly when it is sent one.
+        before = {number: signal.signal(number, _interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -64,7 +65,8 @@ class Commands(click.Group):
             message = f"A fault in hvf itself: {type(error).__name__}: {error}. Set HVF_TRACEBACK=1 to see where."
             end(Exit.FAILURE, [Fault(message)], as_json)
         finally:
-            signal.signal(signal.SIGTERM, before)
+            for number, handler in before.items():
+                signal.signal(number, handler)
 
 
 def _print_json(faults: Sequence[Fault]) -> None:
