@@ -148,8 +148,7 @@ class Evaluator:
     def _note(self, z: Array, answer: Answer) -> None:
         self.tally.lost += z[answer.status == Status.LOST].tolist()
         for row, message in sorted(answer.complaints.items())[: KEPT_FAILURES - len(self.tally.failures)]:
-            parameters = {name: float(value[0]) for name, value in self.problem.values(z[row : row + 1]).items()}
-            self.tally.failures.append({"parameters": parameters, "message": message})
+            self.tally.failures.append({"parameters": self.problem.named(z[row]), "message": message})
 
     @cached_property
     def set_by_set(self) -> bool:

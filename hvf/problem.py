@@ -120,6 +120,10 @@ class Problem:
     def values(self, z: Array) -> dict[str, Array]:
         return self.prior.transform(z) | {name: np.full(len(z), value) for name, value in self.fixed.items()}
 
+    def named(self, z: Array) -> dict[str, float]:
+        """The parameter values of one model."""
+        return {name: float(value[0]) for name, value in self.values(z[None]).items()}
+
     def level_within(self, steps: int) -> int:
         """The most halvings at which a simulation takes no more than these steps."""
         return int(np.log2(steps / max(self.steps(0), 1)))
@@ -224,8 +228,7 @@ class Problem:
 
     def on(self, experiment: Experiment, z: Array) -> "Problem":
         """The model ``z`` on a record that it never saw, with only that record's own parameters free."""
-        fixed = {name: float(value[0]) for name, value in self.values(z[None]).items()}
-        return Problem(experiment.prior, (experiment,), fixed)
+        return Problem(experiment.prior, (experiment,), self.named(z))
 
 
 @dataclass(frozen=True, eq=False)

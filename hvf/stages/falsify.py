@@ -155,7 +155,7 @@ def _screen(run: Run, model_class: ModelClass, evaluator: Evaluator) -> Screenin
         lost_fraction=float(np.mean(status == Status.LOST)),
         log_bounds=[None if c.kind == "residuals" else class_bound(problem, best, batch, c) for c in criteria],
         optima=np.array([peak.z for peak in peaks[:64] if peak.value > peaks[0].value - 1000]),
-        best={name: float(value[0]) for name, value in batch.values.items()},
+        best=problem.named(best),
         fit=describe(problem, batch),
         warnings=warnings + _draw_warnings(status, stiff, problem.given_draws is not None and not stands),
         **tallied(evaluator),

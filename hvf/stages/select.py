@@ -191,8 +191,8 @@ def _weigh(run: Run, model_class: ModelClass, evaluator: Evaluator, screening: S
         if nested
         else np.zeros(0),
         best_z=best.z,
-        best=_named(problem, best),
-        most_probable=_named(problem, most_probable),
+        best=problem.named(best.z),
+        most_probable=problem.named(most_probable.z),
         max_log_likelihood=best.value + shift,
         fit=describe(problem, evaluator.batch(best.z[None], level)),
         uninformed=uninformed,
@@ -200,10 +200,6 @@ def _weigh(run: Run, model_class: ModelClass, evaluator: Evaluator, screening: S
         warnings=warnings + edges,
         **tallied(evaluator),
     )
-
-
-def _named(problem: Problem, peak: Peak) -> dict[str, float]:
-    return {name: float(value[0]) for name, value in problem.values(peak.z[None]).items()}
 
 
 def _estimate(start: Start, settings: Settings, evaluator: Evaluator) -> Estimate:
