@@ -111,7 +111,24 @@ def test_names_and_units(write, header, names, units):
 
 @pytest.mark.parametrize(
     ("above", "dt"),
-    [("", None), ("# Sample rate: 200 Hz\n", 0.005), ("dt (ms),5\n", 0.005), ("# dt = 5\n", None)],
+    [
+        ("", None),
+        ("# Sample rate: 200 Hz\n", 0.005),
+        ("dt (ms),5\n", 0.005),
+        ("# dt = 5\n", None),
+        ("# dt (ms): 2,5\n", 0.0025),
+        ('dt (ms),"2,5"\n', 0.0025),
+        ("# Sample rate (Hz): 200, filter 50 Hz\n", 0.005),
+        ("dt (ms),5,5\n", 0.005),
+        ("Sample rate (Hz),50,50\n", 0.02),
+        ("Sample rate (Hz),100,100\n", 0.01),
+        ("Sample rate (Hz),50,25\n", None),
+        ("Sample rate (Hz),1,000\n", None),
+        ("# Sample rate (Hz): 1 000\n", None),
+        ("# dt (s): 1/200\n", None),
+        ("# Sample rate (Hz): 2 kHz\n", None),
+        ("# Sample rate (Hz): 2k\n", None),
+    ],
 )
 def test_dt_is_only_what_the_file_states_with_a_unit(write, above, dt):
     assert read(write(above + CLEAN)).column("x").dt == dt

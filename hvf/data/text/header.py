@@ -14,13 +14,17 @@ _OTHER_UNITS = re.compile(r"-|1|units?:?|ts|rn|counts?|mg|[°º]\s?[cf]|deg ?[cf
 _RULER = re.compile(r"[\s,;|+]*+(?:[-=_]{3,}+[\s,;|+]*+)++")
 _RATE = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs"
 _STEP = r"sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?t|dt"
+_NUMBER = r"[0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]{1,2})?"
+_BETWEEN = r"\s;:/'’\""
+"""What may part the values of several channels, or the pieces of 1/200 and 1 000."""
 _SAMPLING = re.compile(
-    rf"\b(?:(?P<rate>{_RATE})|{_STEP})\s*(?:[(\[](?P<before>\w+)[)\]])?[\s:=,;\"]+"
-    r"(?P<number>[0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]{1,2})?)[\s,;\"]*(?P<after>[^\W\d]*)",
+    rf"\b(?:(?P<rate>{_RATE})|{_STEP})\s*(?:[(\[](?P<before>\w+)[)\]])?(?P<gap>[\s:=,;\"]+)"
+    rf"(?P<numbers>{_NUMBER}(?:[{_BETWEEN},]+{_NUMBER})*)[\s,;\"]*(?P<after>[^\W\d]*)",
     re.IGNORECASE,
 )
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 _HERTZ = {"hz": 1.0, "khz": 1e3}
+_THOUSANDS = "k"
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,36 @@ def header_above(lines: Sequence[str], start: int, separator: str, width: int) -
 
 def stated_step(preamble: Sequence[str]) -> float | None:
     """The time step from a line like ``Sample rate: 100 Hz``, if it has a unit and there is no other."""
-    steps = set()
-    for found in (found for line in preamble for found in _SAMPLING.finditer(line[:200])):
-        text, unit = found["number"], (found["before"] or found["after"]).lower()
-        factor = (_HERTZ if found["rate"] else _SECONDS).get(unit, 0.0)
-        if (text.isdigit() or marks_in([text])) and (value := float(text.replace(",", ".")) * factor):
-            steps.add(float(f"{1 / value if found['rate'] else value:.15g}"))
+    statements = [found for line in preamble for found in _SAMPLING.finditer(line[:200])]
+    steps = {step for step in map(_step_in, statements) if step}
     return steps.pop() if len(steps) == 1 else None
+
+
+def _step_in(statement: re.Match[str]) -> float | None:
+    number = _only_number(statement)
+    factor = _only_factor(statement)
+    if not number or not factor:
+        return None
+    step = 1 / (number * factor) if statement["rate"] else number * factor
+    return float(f"{step:.15g}")
+
+
+def _only_number(statement: re.Match[str]) -> float | None:
+    """A row may repeat it for each channel. Where commas part the cells, 50,50 is twice 50, and not 50.5."""
+    commas_part_cells = "," in statement["gap"] and not statement["gap"].endswith('"')
+    between = f"[{_BETWEEN},]+" if commas_part_cells else f",?[{_BETWEEN}][{_BETWEEN},]*"
+    cells = set(re.split(between, statement["numbers"]))
+    if len(cells) > 1:
+        return None
+    text = cells.pop()
+    if not re.fullmatch(_NUMBER, text, re.IGNORECASE) or not (text.isdigit() or marks_in([text])):
+        return None
+    return float(text.replace(",", "."))
+
+
+def _only_factor(statement: re.Match[str]) -> float | None:
+    """To Hz or to seconds. None if the unit after the number is not the one before it."""
+    factors = _HERTZ if statement["rate"] else _SECONDS
+    after = statement["after"].lower()
+    factor = factors.get((statement["before"] or after).lower())
+    return None if after == _THOUSANDS or factors.get(after, factor) != factor else factor
