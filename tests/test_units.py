@@ -5,7 +5,7 @@ import math
 import pytest
 
 from hvf.language.syntax import parse
-from hvf.language.units import FORCE, LENGTH, PURE, STIFFNESS, dimension_of, parse_unit, parse_value
+from hvf.language.units import FORCE, LENGTH, PURE, STIFFNESS, dimension_of, in_usual_case, parse_unit, parse_value
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,11 @@ def test_quantities(text, value, si):
     assert (read.expr.value, read.unit.si) == (pytest.approx(value, rel=1e-6), si)
 
 
+@pytest.mark.parametrize("text", ["MPa", "MPA", "mpa", "Mpa"])
+def test_megapascals_in_any_other_case(text):
+    assert parse_unit(in_usual_case(text)).factor == 1e6
+
+
 def test_hertz_and_radians_differ():
     assert parse_unit("Hz").to_hertz / parse_unit("rad/s").to_hertz == pytest.approx(2 * math.pi)
 
@@ -56,6 +61,7 @@ def test_hertz_and_radians_differ():
     ("text", "clue"),
     [
         ("3 ton", "ambiguous"),
+        ("3 mPa*s", "ambiguous"),
         ("1,5 m", "decimals with a point"),
         ("8 MN/mtr", "not a known unit"),
         ("8 MN/m * 2", "one number and its unit"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from hvf.language.expressions import Expr, substitute
-from hvf.language.units import STIFFNESS, Unit, powers_in
+from hvf.language.units import STIFFNESS, Unit, power_of_cycles
 
 _TURN = 2 * math.pi
 _WRITTEN_OUT = (_TURN, _TURN**2, math.pi, math.pi**2, 2 * _TURN, _TURN / 60, (_TURN / 60) ** 2)
@@ -96,8 +96,7 @@ class MixedUnits(ValueError):
 
 
 def term_of_unit(unit: Unit, name: str) -> Term:
-    powers = powers_in(unit)
-    hertz = sum(power for part, power in powers.items() if part.endswith(("Hz", "rpm")))
+    hertz = power_of_cycles(unit)
     dimension = unit.dimension
     is_inertia = dimension.kg == 1 and dimension.s == 0 and dimension.m >= 0  # a cable's kg/m goes with Hz
     return Term(

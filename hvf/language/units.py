@@ -93,6 +93,8 @@ _SPELLINGS |= dict.fromkeys(["millimeter", "millimeters", "millimetre", "millime
 _SPELLINGS |= dict.fromkeys(["microsecond", "microseconds"], "us") | dict.fromkeys(["micron", "microns"], "um")
 _AMBIGUOUS = dict.fromkeys(["ton", "tons"], "t (1000 kg), tf (its weight), or the value in lb or lbf")
 _AMBIGUOUS |= {"mg": "Mg for a mass, or the value in g for an acceleration", "lbs": "lb (a mass) or lbf (a force)"}
+_MISTYPED = {"mPa": "MPa for megapascals, or the value in Pa"}
+"""Ambiguous in just this case of letters. In any other, it is one of the spellings."""
 
 
 class AmbiguousUnit(ValueError):
@@ -109,6 +111,9 @@ def in_usual_case(text: str) -> str:
         return alike[0] if len(alike) == 1 else found[0]
 
     return re.sub(r"[^\W\d]+", usual, text) if text.isupper() else text
+
+
+_PURE_QUANTITIES = ("deg", "°", "rad", "strain")
 
 
 @final
@@ -136,6 +141,11 @@ class Unit:
     def is_scaled(self) -> bool:
         """Whether a number in this unit differs from the same number in SI."""
         return not math.isclose(self.factor, 1.0)
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether a plain number is as usual a way to write it: 0.05 for 5%, but not 0.52 for 30 deg."""
+        return self.dimension == PURE and not any(word in self.text.lower() for word in _PURE_QUANTITIES)
 
 
 _SPACED = r"(?<=[\w)])(?:\s+|[-.])(?=[^\W\d])"
@@ -165,8 +175,9 @@ def _formula(text: str) -> Expr:
 
 def _table_name(written: str) -> str:
     name = written if written in _TABLE else _SPELLINGS.get(written.lower(), written)
-    if name in _AMBIGUOUS:
-        raise AmbiguousUnit(f"The unit '{name}' is ambiguous. Write {_AMBIGUOUS[name]}.")
+    instead = _MISTYPED.get(written) or _AMBIGUOUS.get(name)
+    if instead:
+        raise AmbiguousUnit(f"The unit '{written}' is ambiguous. Write {instead}.")
     if name not in _TABLE:
         raise ValueError(f"'{clip(name)}' is not a known unit. {suggest(name, _TABLE, 'units')}")
     return name
@@ -194,6 +205,11 @@ def powers_in(unit: Unit) -> Mapping[str, float]:
     tree = _formula(unit.text)
     ones = dict.fromkeys(tree.names, 1.0)
     return {_table_name(name): round(math.log2(evaluate(tree, ones | {name: 2.0})), 9) for name in sorted(ones)}
+
+
+def power_of_cycles(unit: Unit) -> float:
+    """That of Hz or rpm in it: 2 for kHz^2, and 0 for rad/s."""
+    return sum(power for name, power in powers_in(unit).items() if name.endswith(("Hz", "rpm")))
 
 
 def is_weight_of(force: Unit, mass: Unit) -> bool:

@@ -15,7 +15,7 @@ from hvf.inference.sample import effective_size
 from hvf.language.expressions import ONE
 from hvf.language.units import Unit, Value, parse_unit
 from hvf.results.wording import listed
-from hvf.study.context import Context, Refused
+from hvf.study.context import Context, Refused, typed_path
 from hvf.study.earlier import SAMPLES, VERDICT, Earlier, open_earlier, result_folder
 from hvf.study.nodes import Node
 from hvf.study.priors import StatedPrior
@@ -90,7 +90,7 @@ def _wanted(context: Context, name: str, prior: Node) -> _Wanted:
 def _earlier(context: Context, node: Node) -> Earlier:
     if not node:
         raise context.refuse(node, "Give an earlier study or its result folder, as in {posterior: device.yaml}.")
-    path = context.folder / node.text.replace("\\", "/")
+    path = context.folder / typed_path(node.text)
     if not os.path.isdir(path):
         path = context.find(node, context.folder, node.text)
     folder = result_folder(path.resolve())

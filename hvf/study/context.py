@@ -1,6 +1,7 @@
 """What every part of a study's reader shares: its faults and warnings, its files, and the reading of values."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -89,9 +90,9 @@ class Context:
 
     def find(self, node: Node, folder: Path, text: str) -> Path:
         try:
-            path = folder / Path(text.replace("\\", "/")).expanduser()
+            path = folder / typed_path(text)
             found = path.is_file()
-        except (OSError, RuntimeError, ValueError):
+        except (OSError, ValueError):
             raise self.refuse(node, f"'{clip(text)}' is not a usable path. Check it.") from None
         if not found:
             near = near_miss(path.name, [other.name for other in path.parent.glob("*") if other.is_file()])
@@ -150,6 +151,11 @@ class Context:
         named = {node.text: path for node, path in self.paths.items() if node not in self._results}
         named |= {seen_from(self.folder, path): path for files in self._results.values() for path in files}
         return {name: self.once(sha256_of, path) for name, path in named.items()} | self.solver_files
+
+
+def typed_path(text: str) -> Path:
+    """With either kind of stroke, and ~ for a home folder. One that does not exist is left as it is typed."""
+    return Path(os.path.expanduser(text.replace("\\", "/")))
 
 
 def sha256_of(path: Path) -> str:

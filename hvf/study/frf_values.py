@@ -1,5 +1,6 @@
 """The numbers of one measured FRF: complex, or in two parts, with the frequencies and coherence that go with them."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,8 @@ from hvf.study.specs import ColumnSpec
 FILE_KEYS = ("file", "variable", *DIALECT_KEYS)
 FORMS: tuple[tuple[str, ...], ...] = (("column",), ("real", "imag"), ("size", "phase"))
 ANGLES = {"deg": np.pi / 180, "degree": np.pi / 180, "degrees": np.pi / 180, "°": np.pi / 180, "rad": 1.0}
+_ENDS_IN_DB = re.compile(r"(?:^|[\W_])db$", re.IGNORECASE)
+"""As level_dB. The table of units has no dB, so the file's reader does not see one there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ def _size(context: Context, node: Node, column: data.Column) -> data.Column:
     if stated and stated.text.lower() != "db":
         raise context.refuse(stated, "Only dB goes here. Give the FRF's own unit beside `size`, as `unit`.")
     in_file = (column.unit or column.possible_unit or "").lower()
-    if stated or in_file.startswith("db"):
+    if stated or in_file.startswith("db") or (not in_file and _ENDS_IN_DB.search(column.name)):
         if in_file.startswith("db") and in_file != "db" and not node["unit"]:
             fix = "Give the unit that 0 dB stands for as `unit`, and any factor as `scale`."
             raise context.refuse(node, f"The file has this in '{clip(column.unit or in_file)}'. {fix}")

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from hvf.errors import clip
 from hvf.results.parts import counting_order
 from hvf.study.columns import chosen_rows, source_of
-from hvf.study.context import Context, Refused
+from hvf.study.context import Context, Refused, typed_path
 from hvf.study.nodes import Node
 
 KEYS = ("split_by", "files")
@@ -85,7 +85,7 @@ def _by_file(context: Context, name: str, pattern: Node, common: Node) -> Iterat
         raise context.refuse(common["file"], "Both `file` and `files` are given. Keep one.")
     if not isinstance(pattern.value, str):
         raise context.refuse(pattern, "Give one pattern of file names, such as tests/*.csv.")
-    text = Path(pattern.text.replace("\\", "/")).expanduser().as_posix()
+    text = typed_path(pattern.text).as_posix()
     matches = [Path(match).as_posix() for match in glob.glob(text, root_dir=context.folder)]
     matches = [match for match in matches if (context.folder / match).is_file()]
     if not matches:

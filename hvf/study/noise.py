@@ -12,14 +12,17 @@ from hvf.language.expressions import ONE, ZERO, Expr, call
 from hvf.language.units import PURE, Dimension, Unit
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.noise import Noise
-from hvf.likelihood.observations.modes import DampingChannel
+from hvf.likelihood.observations.modes import DampingChannel, FrequencyChannel
+from hvf.study.columns import column_of, numbers, source_of, stated_unit
 from hvf.study.context import Context
 from hvf.study.nodes import Node
+from hvf.study.radians import in_hertz
 from hvf.study.scope import Scope
-from hvf.study.signals import column_of, numbers, source_of, stated_unit
 from hvf.study.specs import ComponentSpec, NoiseSpec, TableSpec
 
 MAX_COVARIANCE = 5000
+ASYMMETRY = 1e-5
+"""Mirror entries of a covariance that was printed to six digits differ by up to this much correlation."""
 LEAST_SHARE = 1e-3
 """No shape is measured more finely than this share of its largest entry."""
 SWINGING = 0.2
@@ -48,7 +51,7 @@ def read_noise(scope: Scope, node: Node, channel: Channel, parts: int = 1, scale
         for key in ("floor", "correlation", "components"):
             if node[key]:
                 raise context.refuse(node[key], f"A covariance matrix says all that `{key}` would. Keep one of them.")
-        covariance = context.once(_covariance, context, node["covariance"], len(channel), parts, _chosen(channel))
+        covariance = context.once(_covariance, context, node["covariance"], _Spanned.of(channel, parts))
         noise = replace(noise, covariance=covariance, correlation=ZERO)
         noise = replace(noise, sigma=scope.positive(node["sigma"], PURE)) if node["sigma"] else noise
     elif parts > 1:
@@ -56,6 +59,8 @@ def read_noise(scope: Scope, node: Node, channel: Channel, parts: int = 1, scale
     elif spec.family == "mixture":
         if node["sigma"]:
             raise context.refuse(node["sigma"], "Each component of a mixture has its own sigma. Remove this one.")
+        if node["floor"]:
+            raise context.refuse(node["floor"], "A mixture has no `floor`. Remove it, or raise its components' sigmas.")
         return _mixture(scope, node["components"], channel, noise)
     elif node["sigma"]:
         noise = _scaled(scope, node, channel, noise, need)
@@ -83,6 +88,11 @@ def _correlation(scope: Scope, node: Node, channel: Channel) -> Expr | None:
 def _from_si(channel: Channel, unit: Unit | None) -> float:
     """What takes a sigma in SI units to the channel's own: rad/s is SI, but frequencies are compared in Hz."""
     return channel.sigma_factor(unit) / unit.factor if unit else 1.0
+
+
+def _as_compared(scope: Scope, node: Node, expr: Expr, channel: Channel) -> Expr:
+    """The same for an expression, whose unit may be that of the parameter that it names."""
+    return in_hertz(scope, node, expr) if isinstance(channel, FrequencyChannel) else expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +129,7 @@ def _absolute(scope: Scope, node: Node, channel: Channel) -> _Scale:
         raise scope.context.refuse(node, f"{node.text} of what? Write `{node.text} rms` or `{node.text} each`.")
     size, dimension = scope.positive(node, channel.unit and channel.unit.dimension), scope.measure(node)[1]
     if own is None or dimension not in (None, PURE):
-        return _Scale(size * _from_si(channel, unit))
+        return _Scale(_as_compared(scope, node, size, channel))
     known = scope.constant(size)
     if known is not None and not LEAST_SHARE <= known < 1 and LEAST_SHARE <= known / np.median(own) < 1:
         cause = "The sigma of shapes is a share of each one's largest entry, whatever their scale."
@@ -200,33 +210,51 @@ def _per_sample(context: Context, node: Node, channel: Channel, need: Dimension 
     return values
 
 
-def _chosen(channel: Channel) -> tuple[int, tuple[int, ...]] | None:
-    """Of a table of modes: how many values it has, and which of them the channel holds."""
-    if channel.is_signal or channel.source is None:
-        return None
-    return channel.source[0], tuple(channel.source[1].tolist())
+@dataclass(frozen=True)
+class _Spanned:
+    """What a covariance is of: ``size`` values of so many ``parts``. Classes that agree on this share the matrix.
+
+    Modes are some ``rows`` of a table, and the matrix may be of the whole table.
+    """
+
+    size: int
+    parts: int
+    dimension: Dimension | None
+    in_hertz: bool
+    table_length: int = 0
+    rows: tuple[int, ...] = ()
+
+    @staticmethod
+    def of(channel: Channel, parts: int) -> "_Spanned":
+        dimension = channel.unit and channel.unit.dimension
+        spanned = _Spanned(len(channel), parts, dimension, isinstance(channel, FrequencyChannel))
+        if channel.is_signal or channel.source is None:
+            return spanned
+        table_length, rows = channel.source
+        return replace(spanned, table_length=table_length, rows=tuple(rows.tolist()))
 
 
-def _covariance(
-    context: Context, node: Node, size: int, parts: int, chosen: tuple[int, tuple[int, ...]] | None
-) -> Array:
+def _covariance(context: Context, node: Node, spanned: _Spanned) -> Array:
+    size, parts = spanned.size, spanned.parts
     if size > MAX_COVARIANCE:
         raise context.refuse(
             node, f"A covariance may span {MAX_COVARIANCE:,} samples, not {size:,}. Use `correlation`."
         )
-    matrix, unit = _table(context, node, None, whole=True)
-    factor = 1.0 if unit is None else unit.to_hertz if unit.angular else unit.factor
+    matrix, unit = _table(context, node, spanned.dimension, whole=True)
+    factor = 1.0
+    if unit:
+        factor = unit.to_hertz if spanned.in_hertz else unit.factor
     if parts > 1 and matrix.shape == (parts, parts) and size % parts == 0:  # between the outputs, at each instant
         matrix = np.kron(matrix, np.eye(size // parts))
-    if chosen and matrix.shape == (chosen[0], chosen[0]):
-        matrix = matrix[np.ix_(chosen[1], chosen[1])]
+    if spanned.rows and matrix.shape == (spanned.table_length, spanned.table_length):
+        matrix = matrix[np.ix_(spanned.rows, spanned.rows)]
     if matrix.shape != (size, size):
         shape = " × ".join(map(str, matrix.shape))
         raise context.refuse(
             node, f"This matrix is {shape}, for {size:,} compared samples. Give a row and column each."
         )
     spread = np.sqrt(np.abs(np.diag(matrix)))
-    if not (np.abs(matrix - matrix.T) <= 1e-5 * np.outer(spread, spread)).all():
+    if not (np.abs(matrix - matrix.T) <= ASYMMETRY * np.outer(spread, spread)).all():
         raise context.refuse(
             node, "A covariance matrix is symmetric and has no gaps, but this is not. Check its entries."
         )
@@ -249,7 +277,10 @@ def _mixture(scope: Scope, node: Node, channel: Channel, noise: Noise) -> Noise:
             raise scope.context.refuse(
                 part["sigma"], "A component has one sigma for all samples. Give a value, or rms."
             )
-        mean = scope.expr(part["mean"], channel.unit and channel.unit.dimension) if part["mean"] else ZERO
+        mean = ZERO
+        if part["mean"]:
+            stated = scope.expr(part["mean"], channel.unit and channel.unit.dimension)
+            mean = _as_compared(scope, part["mean"], stated, channel)
         components.append((scope.positive(part["weight"], PURE), mean, sigma.size))
     if not components:
         raise scope.context.refuse(node, "Give a list of components, each {weight, mean, sigma}.")

@@ -87,7 +87,7 @@ def _check_unit(optional: OptionalParameter, scope: Scope) -> None:
         return
     for part in numbers_of(scope.shared[optional.name]):
         unit = context.units.get(part)
-        if unit and unit.factor != 1 and unit.dimension != PURE:
+        if unit and unit.factor != 1 and not unit.is_ratio:
             raise context.refuse(node, f"The prior is in {unit.text}. Give this its unit too.")
 
 

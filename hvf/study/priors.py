@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hvf.inference.priors import Dependent, Distribution, Gamma, LogNormal, LogUniform, Normal, Parameter, Uniform
 from hvf.language.expressions import ZERO, Expr
 from hvf.language.syntax import NAME
-from hvf.language.units import FREQUENCY, PURE, Unit
+from hvf.language.units import FREQUENCY, Unit
 from hvf.likelihood.hierarchical import Family, Hierarchical
 from hvf.study.context import Context, Refused
 from hvf.study.nodes import Node
@@ -106,7 +106,7 @@ def _check_fixed(context: Context, given: Node, kind: str, numbers: dict[str, Ex
 
 def _shared_unit(context: Context, given: Node, read: dict[str, Number]) -> Unit | None:
     stated = [each.unit for each in read.values() if each.unit]
-    units = [unit for unit in stated if unit.dimension != PURE]
+    units = [unit for unit in stated if not unit.is_ratio]
     unit = next(iter(units or stated), None)
     for key, each in read.items():
         own = each.unit

@@ -1,11 +1,13 @@
 """Frequencies that are off by 2π: Hz or rpm where a formula needs rad/s, and the reverse."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from hvf.language.cycles import MixedUnits, Term, one_for_all, term_of, term_of_unit
+from hvf.language.expressions import Expr
 from hvf.language.units import ACCELERATION, DAMPING, FREQUENCY, STIFFNESS, Unit
 from hvf.study.context import Refused
 from hvf.study.nodes import Node
@@ -160,3 +162,27 @@ def _with_locals(frequencies: Frequencies, node: Node, outer: Callable[[str], Te
                 known[name] = replace(rate, timed=True)
     read_lets()
     return named
+
+
+def in_hertz(scope: Scope, node: Node, expr: Expr) -> Expr:
+    """``expr`` is the frequency at ``node``. Hz and rad/s are alike in SI, so its unit is traced to its source."""
+    angular = _written_in_radians(scope, node, frozenset())
+    if len(angular) > 1:
+        raise scope.context.refuse(node, "This is in Hz in one record and in rad/s in another. Use one of them.")
+    return expr / (2 * math.pi) if True in angular else expr
+
+
+def _written_in_radians(scope: Scope, node: Node, seen: frozenset[str]) -> set[bool]:
+    """True for each source of the value that is in rad/s, and False for each in Hz."""
+    value = scope.context.value(node)
+    if value.unit:
+        return set() if value.unit.angular is None else {value.unit.angular}
+    found: set[bool] = set()
+    for name in value.expr.names - seen:
+        for definition in scope.nodes_of(name):
+            for number in numbers_of(definition):
+                found |= _written_in_radians(scope, number, seen | {name})
+    if True in found and value.expr.op != "name":
+        message = "This computes with a frequency in rad/s, so its own unit is unclear. Give those parameters in Hz."
+        raise scope.context.refuse(node, message)
+    return found

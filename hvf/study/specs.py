@@ -12,10 +12,17 @@ MAX_DRAWS = 1_000_000
 T = TypeVar("T")
 
 
-def _percentage(raw: Any) -> Any:
+def _no_boolean(raw: Any) -> Any:
+    """Pydantic would take true for 1."""
     if isinstance(raw, bool):
         raise ValueError
-    return float(raw[:-1]) / 100 if isinstance(raw, str) and raw.endswith("%") else raw
+    return raw
+
+
+def _percentage(raw: Any) -> Any:
+    if isinstance(raw, str) and raw.endswith("%"):
+        return float(raw[:-1]) / 100
+    return _no_boolean(raw)
 
 
 Nested = Annotated[T, SkipValidation]
@@ -23,7 +30,7 @@ Nested = Annotated[T, SkipValidation]
 Quantity = Annotated[Any, WithJsonSchema({"type": ["number", "string"]})]
 Name = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 Share = Annotated[float, BeforeValidator(_percentage), WithJsonSchema({"type": ["number", "string"]})]
-Count = Annotated[int, BeforeValidator(_percentage), Field(ge=1)]
+Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1)]
 Pair = Annotated[list[T], Field(min_length=2, max_length=2)]
 
 
@@ -310,7 +317,7 @@ class PostcheckSpec(Spec):
 class StudySpec(Spec):
     """A study for hvf."""
 
-    seed: Annotated[int, BeforeValidator(_percentage)] = key("a whole number, 0 or more", 0, ge=0)
+    seed: Annotated[int, BeforeValidator(_no_boolean)] = key("a whole number, 0 or more", 0, ge=0)
     data: dict[str, Nested[RecordSpec]] = key("named records, each with its inputs and outputs", min_length=1)
     noise: dict[str, Nested[NoiseSpec]] = key("a noise model per output, such as y: {sigma: 5% rms}", {})
     parameters: Parameters = key("named values or priors", {})

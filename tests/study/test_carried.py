@@ -71,3 +71,24 @@ def test_the_earlier_study_may_list_the_test_that_was_to_come(write, command, so
     found = solve(line("second", CARRIED, CARRIED))["classes"]["model"]
     assert found["log_evidence"] == pytest.approx(exact("first", "second")[0] - exact("first")[0], abs=0.1)
     assert "twice" in faults(line("first", CARRIED, CARRIED))[0].message
+
+
+@pytest.mark.parametrize("prior", ["{posterior: first.yaml}", "{posterior: {of: first.yaml}}"])
+def test_a_carried_frequency_in_radians_is_converted_for_a_mode(write, command, load, prior):
+    """The first study finds 12 rad/s, and a mode's receptance there is 1 / 2iζω²."""
+    first = """
+    data: {r: {outputs: {y: {values: [11.9, 12.1], unit: rad/s}}}}
+    noise: {y: {sigma: 0.1 rad/s}}
+    parameters: {w: {normal: {mean: 12 rad/s, sd: 1 rad/s}}}
+    model: {kind: equations, outputs: {y: w}}
+    """
+    assert command("postcheck", write(first, "first.yaml"), "--jobs", 1).exit_code == 0
+    second = """
+    data: {r: {frf: {per: p, frequencies: {values: [12, 13, 14, 15], unit: rad/s}},
+        outputs: {x: {real: [1, 2, 3, 4], imag: [4, 3, 2, 1], unit: m/N}}}}
+    noise: {x: {sigma: 1 m/N}}
+    model: {kind: modal, modes: [{frequency: w, damping: 5%}], outputs: {x: displacement}}
+    """
+    problem = load(second, f"parameters.w={prior}").classes[0].problem
+    at_resonance = problem.simulate({"w": np.array([12.0])}, 1, 0).predicted[0][0, :2]
+    assert at_resonance == pytest.approx([0, -1 / (2 * 0.05 * 12**2)], abs=1e-9)

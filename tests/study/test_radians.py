@@ -1,6 +1,10 @@
 """Hz and rad/s are 2π apart, and alike to the check of dimensions."""
 
+import math
+
+import numpy as np
 import pytest
+from scipy import stats
 
 VALUES = {"f": "{uniform: {low: 1 Hz, high: 5 Hz}}", "w": "12 rad/s", "speed": "600 rpm", "omega": "2 * pi * f"}
 VALUES |= {"m": "2 kg", "k": "50 N/m", "e": "1 m", "mu": "3 kg/m", "zeta": "0.02", "rate": "2 1/s", "alias": "f"}
@@ -93,3 +97,47 @@ def test_a_natural_frequency_against_one_measured_in_hertz(load, faults):
     assert "Divide it by 2 * pi" in faults(study(formula("sqrt(k / m)"), record))[0].message
     tried = load(study(formula("sqrt(k / m) / (2 * pi)"), record)).classes[1]
     assert tried.problem.simulate({}, 1, 0).predicted[0][0, 0] == pytest.approx(0.795775)  # 5 rad/s
+
+
+MODES = """
+data: {r: {modes: {frequencies: [1.1]}}}
+noise: {frequencies: {sigma: 1 Hz}}
+model: {kind: structure, storeys: {count: 1, mass: 1, k: 4 * pi^2}}
+"""
+"""The model's frequency is 1 Hz."""
+FIFTH = f"{0.4 * math.pi} rad/s"
+"""0.2 Hz."""
+
+
+def log_likelihood(study):
+    problem = study.classes[0].problem
+    return problem.score(problem.simulate({}, 1, 0)).log_likelihood()[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "mean"),
+    [
+        ([f"noise.frequencies.sigma={FIFTH}"], 0),
+        (["noise.frequencies.sigma=s", f"parameters.s={FIFTH}"], 0),
+        (["noise.frequencies={sigma: 0.01 Hz, floor: s}", f"parameters.s={FIFTH}"], 0),
+        ([f"noise.frequencies={{covariance: {{values: [[{(0.4 * math.pi) ** 2}]], unit: rad/s}}}}"], 0),
+        ([f"noise.frequencies={{family: mixture, components: [{{weight: 1, mean: {FIFTH}, sigma: 0.2 Hz}}]}}"], 0.2),
+    ],
+)
+def test_the_noise_of_frequencies_may_be_in_radians(load, settings, mean):
+    assert log_likelihood(load(MODES, *settings)) == pytest.approx(stats.norm.logpdf(0.1, mean, 0.2))
+
+
+def test_the_covariance_of_a_gyroscope_stays_in_radians(load):
+    text = """
+    data: {r: {outputs: {y: {values: [1, 2], unit: rad/s}}}}
+    noise: {y: {covariance: {values: [[4, 1], [1, 9]], unit: rad/s}}}
+    model: {kind: equations, outputs: {y: 0}}
+    """
+    assert log_likelihood(load(text)) == pytest.approx(stats.multivariate_normal.logpdf([1, 2], cov=[[4, 1], [1, 9]]))
+
+
+@pytest.mark.parametrize(("unit", "square"), [("Hz^2", 4), ("hz^2", 4), ("rpm^2", 120**2), ("1/s^2", 16 * np.pi**2)])
+def test_the_square_of_two_hertz(load, unit, square):
+    study = load(MODES, f"data.r.modes.frequencies={{values: [{square}], unit: {unit}}}")
+    assert study.classes[0].problem.channels[0].measured == pytest.approx([2])

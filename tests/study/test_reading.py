@@ -119,3 +119,40 @@ def test_a_record_says_how_its_file_is_written(load, faults, tmp_path, content, 
     settings = ["data.r={file: y.csv, outputs: {y: {column: y}}}", *(f"data.r.{key}" for key in keys)]
     assert load(SIMPLE, *settings).classes[0].problem.channels[0].measured.tolist() == [1.5, 2.5]
     assert faults(SIMPLE, *settings, "data.r.encoding=latin99")[0].key == "data.r.encoding"
+
+
+@pytest.mark.parametrize(
+    ("setting", "clue"),
+    [
+        ("data.r.files=~no-such-user/*.csv", "No file matches"),
+        ("model={kind: python, function: 'm.py:f', folder: ~no-such-user}", "There is no folder"),
+    ],
+)
+def test_a_home_folder_that_does_not_exist(faults, setting, clue):
+    assert clue in faults(SIMPLE, setting)[0].message
+
+
+@pytest.mark.parametrize("name", ["level_dB", "Magnitude dB", "level (dB)"])
+def test_decibels_are_known_by_the_end_of_a_heading(load, write, name):
+    write(f"f,{name},phase (deg)\n1,20,0\n2,40,0\n3,60,0\n4,20,0\n", "frf.csv")
+    text = """
+    data: {r: {file: frf.csv, frf: {per: p, frequencies: f}, outputs: {x: {size: 2, phase: 3}}}}
+    noise: {x: {sigma: 1}}
+    model: {kind: modal, modes: [{frequency: 2, damping: 5%}], outputs: {x: displacement}}
+    """
+    assert load(text).classes[0].problem.channels[0].values == pytest.approx([10, 100, 1000, 10])
+
+
+def test_an_influence_vector_is_not_taken_for_a_list_of_dofs(load, faults, write):
+    write("2 -1\n-1 1\n", "K.txt")
+    write("1 0\n0 1\n", "M.txt")
+    text = """
+    data: {r: {dt: 0.1, inputs: {ag: {values: [0, 1], unit: m/s^2}}, outputs: {u: {values: [0, 1]}}}}
+    noise: {u: {sigma: 1}}
+    model: {kind: matrices, mass: [{file: M.txt}], stiffness: [{file: K.txt}], modal_damping: 0,
+        ground_acceleration: ag, influence: [1, 1], outputs: {u: displacement(2)}}
+    """
+    assert "DOF 1 is listed twice" in faults(text)[0].message
+    for influence in ("[1, 2]", "{values: [1, 1]}"):
+        model = load(text, f"model.influence={influence}").classes[0].model
+        assert model.pencil.influences[0].tolist() == [1, 1]

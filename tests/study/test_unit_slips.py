@@ -135,3 +135,33 @@ def test_a_derived_value_takes_its_unit_from_the_key_that_names_it(load):
     model: {kind: structure, storeys: {count: 1, mass: 500 t, k: stiff}}
     """)
     assert study.units.of_parameter("model", "stiff").text == "MN/m"
+
+
+@pytest.mark.parametrize(
+    ("prior", "clue"),
+    [
+        ("{normal: {mean: 30 deg, sd: 2}}", "Give this one its unit"),
+        ("{uniform: {low: 100 microstrain, high: 500}}", "Give this one its unit"),
+        ("{normal: {mean: 30 deg, sd: 10%}}", "not a share of the mean"),
+        ("{normal: {mean: 30 deg, sd: 2 deg}, otherwise: 45}", "Give this its unit"),
+    ],
+)
+def test_a_plain_number_beside_an_angle_or_a_strain(faults, heading, prior, clue):
+    heading("P (kN),d (mm)")
+    assert clue in faults(STUDY, f"parameters.a={prior}", "model.outputs.d=P * a / 1e6")[0].message
+
+
+def test_a_plain_number_beside_a_percentage_is_a_ratio(load, heading):
+    heading("P (kN),d (mm)")
+    study = load(STUDY, "parameters.a={uniform: {low: 0.01, high: 5%}}", "model.outputs.d=P * a / 1e6")
+    assert study.classes[0].problem.prior.parameters[0].distribution.support == (0.01, 0.05)
+
+
+def test_the_unit_of_a_joint_covariance_is_that_of_its_roots(load, faults):
+    text = """
+    data: {r: {outputs: {a: {values: [1, 2], unit: mm}, b: {values: [3, 5], unit: mm}}}}
+    noise: {a + b: {covariance: {values: [[4, 1], [1, 9]], unit: mm}}}
+    model: {kind: equations, outputs: {a: 0, b: 0}}
+    """
+    assert load(text).classes[0].problem.channels[0].noise.covariance[0, 0] == pytest.approx(4e-6)
+    assert "a length (m) is needed" in faults(text.replace("9]], unit: mm", "9]], unit: mm^2"))[0].message

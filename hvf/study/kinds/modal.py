@@ -1,6 +1,5 @@
 """`kind: modal`."""
 
-import math
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -17,6 +16,7 @@ from hvf.study.kinds import Built, Output
 from hvf.study.kinds.harmonic import loss_factor
 from hvf.study.kinds.structure import PROBE_DIMENSIONS
 from hvf.study.nodes import Node
+from hvf.study.radians import in_hertz
 from hvf.study.records import Test
 from hvf.study.records.frf import FrfTest
 from hvf.study.scope import Scope, names_of
@@ -85,7 +85,7 @@ def build(scope: Scope, node: Node) -> Built:
     modes = list(node["modes"])[: spec.count]
     for mode in modes:
         context.spec(mode, ModeSpec)
-    frequencies = tuple(_in_hertz(scope, mode["frequency"]) for mode in modes)
+    frequencies = tuple(_natural_frequency(scope, mode["frequency"]) for mode in modes)
     ratios = _ratios(scope, node, modes, frequencies)
     participations, imaginary, residuals = {}, {}, {}
     context.spec(node["residuals"], ResidualsSpec)
@@ -190,27 +190,5 @@ def _for_output(scope: Scope, node: Node, output: str, default: Expr) -> Expr:
     return scope.expr(node[output] if node.entries else node) if node else default
 
 
-def _in_hertz(scope: Scope, node: Node) -> Expr:
-    """Hz and rad/s are alike in SI, so the unit is traced to where the study wrote it."""
-    expr = scope.positive(node, FREQUENCY)
-    angular = _written_in_radians(scope, node, frozenset())
-    if len(angular) > 1:
-        raise scope.context.refuse(node, "This is in Hz in one record and in rad/s in another. Use one of them.")
-    return expr / (2 * math.pi) if True in angular else expr
-
-
-def _written_in_radians(scope: Scope, node: Node, seen: frozenset[str]) -> set[bool]:
-    if node.entries:
-        parts = [part for prior in node.entries.values() for part in prior.entries.values() if part]
-        return set().union(*(_written_in_radians(scope, part, seen) for part in parts))
-    value = scope.context.value(node)
-    if value.unit:
-        return set() if value.unit.angular is None else {value.unit.angular}
-    found: set[bool] = set()
-    for name in value.expr.names - seen:
-        for owner in (scope.shared, *scope.own.values()):
-            found |= _written_in_radians(scope, owner[name], seen | {name}) if name in owner else set()
-    if True in found and value.expr.op != "name":
-        message = "This computes with a frequency in rad/s, so its own unit is unclear. Give those parameters in Hz."
-        raise scope.context.refuse(node, message)
-    return found
+def _natural_frequency(scope: Scope, node: Node) -> Expr:
+    return in_hertz(scope, node, scope.positive(node, FREQUENCY))

@@ -172,9 +172,21 @@ def _influence(context: Context, node: Node, massive: Array) -> Array:
     elif node.entries:
         vector = _patterned_influence(context, node, len(massive))
     else:
-        vector[[dof_number(context, item, item.text, np.ones(len(vector))) for item in list(node) or [node]]] = 1
+        vector = _listed_influence(context, node, len(massive))
     if not vector[massive].any():
         raise context.refuse(node, "None of these DOFs has mass, so the ground would move nothing. Check them.")
+    return vector
+
+
+def _listed_influence(context: Context, node: Node, size: int) -> Array:
+    """From the numbers of DOFs. A textbook's vector of ones would list the first alone."""
+    vector, every_dof = np.zeros(size), np.ones(size)
+    for item in list(node) or [node]:
+        dof = dof_number(context, item, item.text, every_dof)
+        if vector[dof]:
+            fix = "List the numbers of the DOFs that move; or, for a value at each DOF, write {values: [...]}."
+            raise context.refuse(item, f"DOF {item.text} is listed twice. {fix}")
+        vector[dof] = 1
     return vector
 
 

@@ -14,7 +14,7 @@ from hvf.models.external.files import File
 from hvf.models.external.outputs import Conversion, Wanted
 from hvf.models.external.solver import External, Handling, Solver
 from hvf.study.conditioning import Measured
-from hvf.study.context import Context, sha256_of
+from hvf.study.context import Context, sha256_of, typed_path
 from hvf.study.kinds import Built, Output
 from hvf.study.nodes import Node
 from hvf.study.records import Test
@@ -78,7 +78,7 @@ class Home:
 
     @staticmethod
     def of(context: Context, model: Node) -> "Home":
-        folder = context.folder / Path(model["folder"].text.replace("\\", "/")).expanduser()
+        folder = context.folder / typed_path(model["folder"].text)
         if not os.path.isdir(folder):
             raise context.refuse(model["folder"], f"There is no folder {folder}. It is relative to the study's.")
         context.homes[model["folder"] or model["kind"]] = folder

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.language.units import FREQUENCY, PURE, Unit, parse_unit
+from hvf.language.units import FREQUENCY, PURE, Unit, parse_unit, power_of_cycles
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.observations.conditioning import Conditioning
 from hvf.likelihood.observations.modes import (
@@ -198,7 +198,8 @@ def _frequencies(context: Context, node: Node) -> tuple[Array, int]:
             )
         if unit and unit.dimension == FREQUENCY**2:
             with np.errstate(invalid="ignore"):
-                values = (values if node["transform"] else np.sqrt(values)) / (1 if "Hz" in unit.text else 2 * np.pi)
+                roots = values if node["transform"] else np.sqrt(values)
+            values = roots if power_of_cycles(unit) else roots / (2 * np.pi)
         elif unit and unit.angular is None:
             message = f"Frequencies cannot be in {unit.text}. Give `unit` as Hz, rad/s, or rad^2/s^2 for eigenvalues."
             raise context.refuse(node["unit"] or node, message)

@@ -16,7 +16,7 @@ from hvf.likelihood.observations.samples import StackChannel
 from hvf.likelihood.observations.series import Stack
 from hvf.models.records import SeriesRecord, Signal
 from hvf.study.clipping import check_not_clipped, with_clipping
-from hvf.study.conditioning import measured_output
+from hvf.study.conditioning import Measured, measured_output
 from hvf.study.context import Context
 from hvf.study.inputs import input_signal
 from hvf.study.nodes import Node, keys_of
@@ -78,11 +78,11 @@ class SeriesTest(Test):
         outputs = [self.outputs[name] for name in group]
         if len(outputs) == 1:
             alone = outputs[0].channel
-            return replace(
-                alone, noise=with_clipping(scope, noise[key], read_noise(scope, noise[key], alone), outputs[0])
-            )
+            unclipped = read_noise(scope, noise[key], alone)
+            return replace(alone, noise=with_clipping(scope, noise[key], unclipped, outputs[0]))
         whole = StackChannel.of([output.channel for output in outputs])
         joint = read_noise(scope, noise[key], whole, len(group))
+        _check_joint_unit(scope.context, noise[key]["covariance"]["unit"], outputs)
         for output in outputs:
             check_not_clipped(scope, noise[key], output)
         return replace(whole, noise=joint)
@@ -100,6 +100,13 @@ class SeriesTest(Test):
         if may_count_from_zero(first, last):
             cause = f"The first sample is at {first:g} s. Do the model's initial values hold then, or at 0 s?"
             context.faults.add(self.node, f"{cause} Give the record `start: 0 s` or `start: {first:.12g} s`.")
+
+
+def _check_joint_unit(context: Context, node: Node, outputs: list[Measured]) -> None:
+    """Outputs of several quantities have no one unit for their covariance to be checked against."""
+    dimensions = {output.channel.unit and output.channel.unit.dimension for output in outputs}
+    if node and len(dimensions) == 1:
+        context.check_dimension(node, context.unit(node).dimension, dimensions.pop(), "This")
 
 
 def _any_varies(inputs: Mapping[str, Signal]) -> bool:
