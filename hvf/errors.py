@@ -1,13 +1,15 @@
-"""Faults in what the user gave us, each with its place and its mend."""
+"""Faults in what the user gave us, each with its place and its fix."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+MOST_LISTED = 24
+
 
 @dataclass(frozen=True)
 class Fault:
-    """One thing to mend. ``message`` gives the cause and then the mend; ``line`` counts from 1."""
+    """One thing to fix. ``message`` gives the cause and then the fix; ``line`` counts from 1."""
 
     message: str
     file: str | None = None
@@ -38,13 +40,15 @@ def near_miss(name: str, known: Iterable[str]) -> str:
 
 
 def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:
-    """The mend for an unknown name, as a sentence: its near miss, or else what there is."""
+    """The fix for an unknown name, as a sentence: its near miss, or else what there is."""
     options = list(dict.fromkeys(known))
-    if near := near_miss(name, options):
+    near = near_miss(name, options)
+    if near:
         return near
     if not options:
         return f"There are no {noun}."
-    return f"The {noun} are: {', '.join(options[:24])}{', ...' if len(options) > 24 else ''}."
+    more = ", ..." if len(options) > MOST_LISTED else ""
+    return f"The {noun} are: {', '.join(options[:MOST_LISTED])}{more}."
 
 
 def clip(text: str, width: int = 60) -> str:

@@ -75,7 +75,8 @@ def _step(node: Any) -> float | None:
     """The time step that a dataset states, or else its group."""
     for stated in (_attributes(node), _attributes(node.parent)):
         for key in _STEPS + _RATES:
-            if isinstance(value := stated.get(key), int | float) and 0 < value < math.inf:
+            value = stated.get(key)
+            if isinstance(value, int | float) and 0 < value < math.inf:
                 return float(value) if key in _STEPS else 1 / value
     return None
 

@@ -88,7 +88,8 @@ def _shape(sides: memoryview, order: str) -> tuple[int, ...]:
 
 
 def _check(body: memoryview, order: str) -> None:
-    if not (parts := list(_elements(body, order))):
+    parts = list(_elements(body, order))
+    if not parts:
         return
     flags = struct.unpack_from(order + "I", parts[0][1])[0]
     category, plain = flags & 0xFF, sum(kind in _PLAIN_TYPES for kind, _ in parts)
@@ -110,9 +111,8 @@ def _leaves(name: str, value: Any) -> Iterator[Variable]:
     from scipy.io.matlab import MatlabFunction, MatlabOpaque
     from scipy.sparse import issparse
 
-    if not (isinstance(value, np.ndarray | np.generic) or issparse(value)) or isinstance(
-        value, MatlabOpaque | MatlabFunction
-    ):
+    is_array = isinstance(value, np.ndarray | np.generic) or issparse(value)
+    if not is_array or isinstance(value, MatlabOpaque | MatlabFunction):
         return
     if value.dtype.kind in "biufc":
         yield Variable.of(name, value)

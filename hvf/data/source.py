@@ -35,7 +35,7 @@ class Source:
 
     def column(self, selector: str | int | None, variable: str | None = None) -> Column:
         """The real signal with this name or number from 1, in the matrix, sheet or group ``variable`` if given."""
-        column = self._chosen(selector, variable)
+        column = self.complex_column(selector, variable)
         with reading(self.path):
             return replace(column, values=_real(column.values, column.name))
 
@@ -49,7 +49,9 @@ class Source:
 
     def complex_column(self, selector: str | int | None, variable: str | None = None) -> Column:
         """As ``column``, but the values keep any imaginary part. A real signal stays real, so that callers can tell."""
-        return self._chosen(selector, variable)
+        with reading(self.path):
+            signal = choosing.signal_named(self.groups, selector, variable)
+        return self.load(signal)
 
     def table(self, selector: str | None) -> Array:
         """A variable as it was saved, or the numeric columns of a text file or sheet, as real ``[rows, columns]``."""
@@ -79,11 +81,6 @@ class Source:
             return column
         heading = read_ending(column.name)
         return replace(column, unit=heading.unit, possible_unit=heading.possible_unit)
-
-    def _chosen(self, selector: str | int | None, variable: str | None) -> Column:
-        with reading(self.path):
-            signal = choosing.signal_named(self.groups, selector, variable)
-        return self.load(signal)
 
 
 def split_unit(name: str) -> tuple[str, str | None]:

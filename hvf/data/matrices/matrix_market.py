@@ -35,7 +35,12 @@ def _matrix(lines: list[str], listed: bool, symmetric: bool) -> Any:
     lines = ["" if text.startswith("%") else text for text in lines]
     if height != width and (listed or symmetric):
         raise Unreadable(f"The matrix is {height} x {width}, not square. Give a row and a column for each DOF.", line)
-    count = int(size[3] or 0) if listed else height * (height + 1) // 2 if symmetric else height * width
+    if listed:
+        count = int(size[3] or 0)
+    elif symmetric:
+        count = height * (height + 1) // 2
+    else:
+        count = height * width
     within(count, MAX_VALUES, "entries by its header", line)
     values, places = block(lines, line, len(lines), "the matrix")
     if listed:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hvf.data.files import MAX_COLUMNS, NoNumbers, Unreadable, within
@@ -89,15 +89,17 @@ def pattern_of(sample: Sequence[str], separator: str) -> RowPattern:
 
 def bounds_of(lines: Sequence[str], pattern: RowPattern) -> TableBounds:
     start = _first_data(lines, pattern)
-    while (above := _filled(lines, range(start - 1, -1, -1))) is not None and _is_spoilt_row(lines, above, pattern):
+    for above in _filled_above(lines, start):
+        if not _is_spoilt_row(lines, above, pattern):
+            break
         start = above
-    return TableBounds(
-        pattern, header_above(lines, start, pattern.separator, pattern.width), start, _end(lines, start, pattern)
-    )
+    header = header_above(lines, start, pattern.separator, pattern.width)
+    return TableBounds(pattern, header, start, _end(lines, start, pattern))
 
 
-def _filled(lines: Sequence[str], indices: range) -> int | None:
-    return next((i for i in indices if lines[i].strip(' \t,;|"') and not is_comment(lines[i])), None)
+def _filled_above(lines: Sequence[str], end: int) -> Iterator[int]:
+    """The lines before this one that are neither empty nor comments, from the nearest up."""
+    return (index for index in reversed(range(end)) if lines[index].strip(' \t,;|"') and not is_comment(lines[index]))
 
 
 def _first_data(lines: Sequence[str], pattern: RowPattern) -> int:
@@ -157,8 +159,7 @@ def _may_be_a_sample(lines: Sequence[str], index: int, cell: str) -> bool:
 
 def _end(lines: Sequence[str], start: int, pattern: RowPattern) -> int:
     """The index after the last row of data, above any footer of words or of labelled totals."""
-    end = len(lines)
-    while (last := _filled(lines, range(end - 1, -1, -1))) is not None:
+    for last in _filled_above(lines, len(lines)):
         cells = cells_of(lines[last], pattern.separator)
         label = next(filter(None, cells), "")[:80]
         if pattern.is_data(lines[last]):
@@ -167,16 +168,15 @@ def _end(lines: Sequence[str], start: int, pattern: RowPattern) -> int:
                 cause = "This last row stands apart and has no first cell, as a row of totals does."
                 raise Unreadable(f"{cause} {NOT_DATA} If it is, delete the empty row above it.", last + 1)
             if not re.fullmatch(rf"(?:{_TOTAL}):?", label, re.IGNORECASE):
-                break
+                return last + 1
         elif label in _DASHES or (len(cells) == 1 and _MISTYPED.fullmatch(label)):
-            break
+            return last + 1
         elif pattern.tally(lines[last])[0] and not _KEY.fullmatch(label):
             if kind_of(label) is not Kind.TEXT or pattern.kinds[0] is Kind.TEXT:
-                break
+                return last + 1
             if pattern.is_data(lines[last - 1]) and (pattern.separator != SPACES or len(cells) == pattern.width):
                 raise _unclear(lines, last)
-        end = last
-    return 0 if last is None else last + 1
+    return 0
 
 
 def _unclear(lines: Sequence[str], index: int) -> Unreadable:

@@ -11,6 +11,12 @@ from hvf.data.text.numbers import MISSING, is_number
 SPACES = " "
 UNSPLIT = "\x1f"
 """The separator of a file with one column: a character that no text has."""
+STRAY_TABS = 1.2
+"""Tabs are only spacing if they give this many times fewer values than spaces do."""
+NEARLY_ALL = 0.9
+"""The share of the best separator's rows that a tab, a semicolon or a bar must split."""
+TIE_BREAK = 1.01
+"""Favours several columns over one, where both read as numbers. Decimal commas are looked for later."""
 
 # What a spreadsheet or a logger writes in place of a number, and a number with a slip in it.
 _SPOILT = re.compile(
@@ -112,10 +118,10 @@ def separator_of(sample: Sequence[str]) -> str:
                 rows_of_values += values == len(cells) > 1 and kind_of(line.strip()) not in VALUES
     if rows_of_values > 1:
         reach[UNSPLIT] = share[UNSPLIT] = 0  # The rows with one cell are where the other columns have ended.
-    if share[SPACES] == reach[SPACES] >= reach["\t"] > 1.2 * share["\t"]:
+    if share[SPACES] == reach[SPACES] >= reach["\t"] > STRAY_TABS * share["\t"]:
         return SPACES
     for separator in ("\t", ";", "|"):
         # These are seldom in a file by chance, unlike commas and spaces.
-        if reach[separator] > 0.9 * max(reach.values()):
+        if reach[separator] > NEARLY_ALL * max(reach.values()):
             return separator
-    return max(share, key=lambda s: share[s] * (1 if s == UNSPLIT else 1.01))
+    return max(share, key=lambda s: share[s] * (1 if s == UNSPLIT else TIE_BREAK))

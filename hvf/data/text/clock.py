@@ -36,7 +36,8 @@ def to_seconds(text: str, name: str, lines: Array) -> Array:
     whole, fraction = np.full(len(lines), np.nan), np.zeros(len(lines))
     dates: dict[str | None, list[int]] = {}
     for row, cell in enumerate(map(str.strip, text.split("\n"))):
-        if cell and (found := _CLOCK.fullmatch(cell)):
+        found = _CLOCK.fullmatch(cell) if cell else None
+        if found:
             whole[row], fraction[row] = _time_of_day(found, lines[row])
             dates.setdefault(found["date"], []).append(row)
         elif cell.casefold() not in MISSING:
@@ -63,8 +64,15 @@ def _time_of_day(found: re.Match[str], line: int) -> tuple[int, float]:
             raise Unreadable(f"'{found[0]}' may be hours and minutes, or minutes and seconds. Write hh:mm:ss.", line)
         return 60 * int(first) + int(second), fraction
     hours = int(first) % 12 + 12 * (half.lower() == "pm") if half else int(first)
-    offset = int(zone[0] + "1") * (3600 * int(zone[1:3]) + 60 * int(zone[3:].lstrip(":") or 0)) if zone else 0
+    offset = _zone_offset(zone) if zone else 0
     return 3600 * hours + 60 * int(second) + int(third or 0) - offset, fraction
+
+
+def _zone_offset(zone: str) -> int:
+    """In seconds, of +01, -0330 or +05:45."""
+    hours, minutes = int(zone[1:3]), int(zone[3:].lstrip(":") or 0)
+    seconds = 3600 * hours + 60 * minutes
+    return -seconds if zone.startswith("-") else seconds
 
 
 def _days(lines: dict[str, int]) -> list[int]:

@@ -19,6 +19,10 @@ from hvf.data.text.numbers import marks_in, to_numbers
 from hvf.errors import clip
 
 _CHUNK_CELLS = 2_000
+_LOST_ROW = 1.5
+"""In usual time steps: halfway between no row lost and one."""
+_END_LENGTH, _CELLS_JUDGED = 3_000, 30
+"""A column's kind is judged on so many cells, from so many characters at each end."""
 _NOT_A_ROW = re.compile(r'\s*"?(?:[#%/!=_]|---)')
 _NUMBER_AND_MORE = re.compile(r"[-+]?\d*[.,]\d|[-+]?\d+ [^\W\d]{1,3}$")
 
@@ -34,16 +38,25 @@ class Cells:
 
     @cached_property
     def sample(self) -> list[str]:
-        parts = self.text[:3000].split("\n")[:-1] + self.text[-3000:].split("\n")[1:] if len(self.text) > 6000 else []
-        return [cell.strip() for cell in parts if cell.strip()] or [c.strip() for c in self.text.split("\n") if c]
+        """The cells at its two ends; or all, if it is short or its ends are empty."""
+        if len(self.text) > 2 * _END_LENGTH:
+            ends = self.text[:_END_LENGTH].split("\n")[:-1] + self.text[-_END_LENGTH:].split("\n")[1:]
+            filled = [cell.strip() for cell in ends if cell.strip()]
+            if filled:
+                return filled
+        return [cell.strip() for cell in self.text.split("\n") if cell]
+
+    @property
+    def _spread(self) -> list[str]:
+        return self.sample[:: 1 + len(self.sample) // _CELLS_JUDGED]
 
     @cached_property
     def kind(self) -> Kind:
-        kinds = [kind_of(cell) for cell in self.sample[:: 1 + len(self.sample) // 30]]
+        kinds = [kind_of(cell) for cell in self._spread]
         if any(kind in VALUES for kind in kinds):
             return max(VALUES, key=kinds.count)
         # Numbers with their unit in the cell are to be refused, not passed over as labels.
-        if Kind.TEXT in kinds and not any(map(_NUMBER_AND_MORE.match, self.sample[:30])):
+        if Kind.TEXT in kinds and not any(map(_NUMBER_AND_MORE.match, self.sample[:_CELLS_JUDGED])):
             return Kind.TEXT
         return Kind.NUMBER if any(self.sample) else Kind.MISSING
 
@@ -51,7 +64,7 @@ class Cells:
     def marks(self) -> set[str]:
         if "," not in self.text and "." not in self.text:
             return set()
-        return marks_in(self.sample[:: 1 + len(self.sample) // 30]) or marks_in(self.text.split("\n"))
+        return marks_in(self._spread) or marks_in(self.text.split("\n"))
 
 
 @dataclass(frozen=True)
@@ -189,7 +202,7 @@ def _with_empty_rows(table: TextTable, empty: Array) -> TextTable:
     places = np.searchsorted(lines, empty + 1)
     steps = _time_steps(table)
     if steps is not None:
-        lost = (places > 0) & (steps[places - 1] > 1.5 * np.median(steps))
+        lost = (places > 0) & (steps[places - 1] > _LOST_ROW * np.median(steps))
         empty, places = empty[lost], places[lost]
     elif places[0] == 0:
         cause = "The empty row under the names may be a missing first sample, or only a space."

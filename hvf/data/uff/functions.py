@@ -37,8 +37,12 @@ class _Function:
 
     @property
     def axis_unit(self) -> str | None:
-        usual = "s" if self.is_timed else "Hz" if self.fields["abscissa_spec_data_type"] == _FREQUENCY_AXIS else None
-        return _label(self.fields["abscissa_axis_units_lab"]) or usual
+        label = _label(self.fields["abscissa_axis_units_lab"])
+        if label:
+            return label
+        if self.is_timed:
+            return "s"
+        return "Hz" if self.fields["abscissa_spec_data_type"] == _FREQUENCY_AXIS else None
 
     @property
     def dt(self) -> float | None:
