@@ -19,6 +19,17 @@ from hvf.language.syntax import NAME, NUMBER, parse, plain
 GRAVITY = 9.80665
 
 
+def unit_text(powers: Mapping[str, float]) -> str:
+    """Such as kN*s/m^2, from each named unit's power."""
+
+    def raised(name: str, power: float) -> str:
+        return name if power == 1 else f"{name}^{power:g}"
+
+    above = [raised(name, power) for name, power in powers.items() if power > 0]
+    below = [raised(name, -power) for name, power in powers.items() if power < 0]
+    return "/".join(["*".join(above) or "1", *below])
+
+
 @dataclass(frozen=True)
 class Dimension:
     """Powers of the base units."""
@@ -43,8 +54,7 @@ class Dimension:
         if self == FORCE / LENGTH**2:
             return "N/m^2"
         powers = {"N": self.kg, **vars(self / FORCE**self.kg)} if self.kg and self.s else vars(self)
-        up, down = ([n if abs(p) == 1 else f"{n}^{abs(p):g}" for n, p in powers.items() if p * s > 0] for s in (1, -1))
-        return "/".join(["*".join(up) or "1", *down])
+        return unit_text(powers)
 
     @property
     def described(self) -> str:
@@ -291,9 +301,9 @@ def _product(left: _Found, right: _Found, power: int) -> _Found:
         return None
     if isinstance(left, Dimension) and isinstance(right, Dimension):
         return left * right**power
-    product = (left if isinstance(left, Dimension) else PURE) * (
-        right if isinstance(right, Dimension) else PURE
-    ) ** power
+    first = left if isinstance(left, Dimension) else PURE
+    second = right if isinstance(right, Dimension) else PURE
+    product = first * second**power
     return _Factor.PURE if product == PURE else product  # 40 * (1 - loss) may still be a stiffness
 
 

@@ -1,6 +1,5 @@
 """A study file to its frozen `ModelClass`es, or to a list of all that is wrong with it."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import yaml
 from hvf.errors import near_miss
 from hvf.inference.families import GAUSSIAN
 from hvf.likelihood.problem import ModelClass
+from hvf.storage.folder import seen_from
 from hvf.study import finding
 from hvf.study.agreement import check_signal_units
 from hvf.study.candidates import check_no_keys_of_a_candidate, read_candidate
@@ -70,28 +70,23 @@ class Study:
 
         def plain(node: Node) -> Any:
             if node in self.paths:
-                return _relative(self.paths[node], folder)
+                return seen_from(folder, self.paths[node])
             if node in self.homes and node.key.endswith("folder"):
-                return _relative(self.homes[node], folder)
+                return seen_from(folder, self.homes[node])
             if node.is_scalar:
                 return node.text if node.key.endswith("model.run") and node else node.value
             if isinstance(node.value, list):
                 return list(map(plain, node))
+            entries = {key: plain(child) for key, child in node.entries.items()}
             # A solver's files keep their names, which are also their names in a call's folder.
-            home = self.homes.get(node["kind"]) if not node["folder"] else None
-            return {k: plain(n) for k, n in node.entries.items()} | (
-                {"folder": _relative(home, folder)} if home else {}
-            )
+            if node["kind"] in self.homes and not node["folder"]:
+                entries["folder"] = seen_from(folder, self.homes[node["kind"]])
+            return entries
 
         dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
         return yaml.dump(
             plain(self.root), Dumper=dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120
         )
-
-
-def _relative(path: Path, folder: Path) -> str:
-    same_drive = path.resolve().drive == folder.resolve().drive
-    return Path(os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.resolve()).as_posix()
 
 
 def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
@@ -197,5 +192,6 @@ def _check_settings(faults: Faults, root: Node, settings: Settings, classes: lis
     channels = [channel for each in classes for channel in each.problem.channels]
     if settings.test == "chi_square" and any(channel.noise.family is not GAUSSIAN for channel in channels):
         faults.add(root["falsify"]["test"], "The chi-square bound holds for Gaussian noise only. Use another test.")
-    if settings.refit and (short := next((channel for channel in channels if len(channel) < 2), None)):
-        faults.add(root["falsify"]["refit"], f"'{short.name}' has one sample, which cannot be split. Turn `refit` off.")
+    short = [channel.name for channel in channels if len(channel) < 2]
+    if settings.refit and short:
+        faults.add(root["falsify"]["refit"], f"'{short[0]}' has one sample, which cannot be split. Turn `refit` off.")

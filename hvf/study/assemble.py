@@ -1,6 +1,6 @@
 """One candidate on all the records: its `ModelClass`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -31,43 +31,33 @@ def assemble(
     """The class, and the parameters that it uses. ``known_outputs`` has those of faulty records too."""
     if finding.is_asked(candidate.model):
         return finding.found_class(scope.context, candidate), set()
-    context, before = scope.context, scope.context.faults.count
     built: Built | None = None
     with suppress(Refused):
         built = build_model(scope, candidate.model)
-    named = {name for test in tests.values() for name in test.noise_names}
-    if len(tests) < len(scope.own):  # a faulty record may have had modes
-        named |= {FREQUENCIES, MAC, SHAPES}
-    _check_noise_names(scope, candidate.noise, known_outputs | named | set(built and built.outputs or ()))
-    for test in tests.values() if built else ():
-        assert built is not None
-        _check_record(scope, built, test)
+    _check_noise_names(scope, candidate.noise, known_outputs | _noise_names(scope, built, tests))
+    if built:
+        for test in tests.values():
+            _check_record(scope, built, test)
     comparisons = each(tests, lambda _, test: test.compared(scope, candidate.noise))
     if built is None:
         raise Refused
-    model_names = built.names.union(*(output.names for output in (built.outputs or {}).values())) - set(scope.inputs)
+    model_names = _names_taken(scope, built, built.outputs or ())
     bindings = {name: scope.bind(name, model_names | comparisons[name].names) for name in tests}
-    if context.faults.count > before or context.faults.found:
+    if scope.context.faults.found:
         raise Refused
-    sampled: dict[str, Parameter] = {}
-    for name, test in tests.items():
-        if test.record.use == "fit":
-            measured = (built.outputs[output].names for output in test.asked if built.outputs)
-            needed = built.names.union(*measured) - set(scope.inputs) | comparisons[name].names
-            sampled |= {p.name: p for group in scope.bind(name, needed)[1:] for p in group}
-            sampled |= {p.name: p for p in comparisons[name].parameters}
+    sampled = _sampled(scope, built, tests, comparisons)
     experiments, used = [], set[str]()
     for name in sorted(tests):
+        binding, comparison = bindings[name], comparisons[name]
+        used |= set(binding.exprs)
         if tests[name].record.use == "candidate":  # planning builds the class anew, as if the test had been run
-            used |= set(bindings[name][0])
             continue
         # What no fitted measurement depends on is no parameter of the fit: it is left to the record that needs it.
-        spare = [p for group in bindings[name][1:] for p in group if p.name not in sampled]
-        spare += [p for p in comparisons[name].parameters if p.name not in sampled]
-        experiment = _experiment(built, tests[name], comparisons[name], bindings[name][0])
-        reported = _reported(scope, name, set(bindings[name][0]))
-        experiments.append(replace(experiment, prior=Prior(tuple(spare)), bindings={**experiment.bindings, **reported}))
-        used |= set(bindings[name][0]) | set(reported)
+        spare = tuple(p for p in (*binding.parameters, *comparison.parameters) if p.name not in sampled)
+        experiment = _experiment(built, tests[name], comparison, binding.exprs)
+        reported = _reported(scope, name, set(binding.exprs))
+        experiments.append(replace(experiment, prior=Prior(spare), bindings={**experiment.bindings, **reported}))
+        used |= set(reported)
     fitted = [experiment for experiment in experiments if experiment.record.use == "fit"]
     unfitted = [experiment for experiment in experiments if experiment.record.use != "fit"]
     problem = Problem(Prior(tuple(sampled[name] for name in sorted(sampled, key=counting_order))), tuple(fitted))
@@ -85,6 +75,35 @@ def assemble(
     return model_class, used
 
 
+def _noise_names(scope: Scope, built: Built | None, tests: Mapping[str, Test]) -> set[str]:
+    """The entries that `noise` may have."""
+    names = {name for test in tests.values() for name in test.noise_names}
+    if len(tests) < len(scope.own):  # a faulty record may have had modes
+        names |= {FREQUENCIES, MAC, SHAPES}
+    if built and built.outputs:
+        names |= set(built.outputs)
+    return names
+
+
+def _names_taken(scope: Scope, built: Built, outputs: Iterable[str]) -> frozenset[str]:
+    """The parameters that the model needs in order to give these outputs."""
+    by_output = [built.outputs[name].names for name in outputs] if built.outputs else []
+    return built.names.union(*by_output) - set(scope.inputs)
+
+
+def _sampled(
+    scope: Scope, built: Built, tests: Mapping[str, Test], comparisons: Mapping[str, Comparison]
+) -> dict[str, Parameter]:
+    """The parameters on which some fitted measurement depends."""
+    sampled: dict[str, Parameter] = {}
+    for name, test in tests.items():
+        if test.record.use == "fit":
+            needed = _names_taken(scope, built, test.asked) | comparisons[name].names
+            parameters = (*scope.bind(name, needed).parameters, *comparisons[name].parameters)
+            sampled |= {parameter.name: parameter for parameter in parameters}
+    return sampled
+
+
 def _reported(scope: Scope, record: str, needed: set[str]) -> dict[str, Expr]:
     """Expressions of the uncertain parameters that are ``needed``, though they are not, with the values they name."""
     found: dict[str, Expr] = {}
@@ -92,7 +111,7 @@ def _reported(scope: Scope, record: str, needed: set[str]) -> dict[str, Expr]:
         reached = scope.reached([name], record)
         uncertain = {other for other in reached if any(node.entries for node in scope.nodes_of(other))}
         if uncertain and uncertain <= needed and reached <= {*scope.shared, *scope.own[record]}:
-            found |= scope.bind(record, [name])[0]
+            found |= scope.bind(record, [name]).exprs
     return found
 
 
@@ -128,7 +147,8 @@ def _check_record(scope: Scope, built: Built, test: Test) -> None:
             context.faults.add(measured.node, f"{message} {suggest(name, built.outputs, 'outputs')}")
             continue
         names |= built.outputs[name].names
-        if (given := built.outputs[name].dimension) and measured.dimension not in (None, given):
+        given = built.outputs[name].dimension
+        if given and measured.dimension not in (None, given):
             message = f"This is {measured.dimension.described}, but the model's '{name}' is {given.described}."
             context.faults.add(
                 measured.node["unit"] or measured.node, f"{message} {unit_advice(given, measured.dimension)}"

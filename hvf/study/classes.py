@@ -80,15 +80,11 @@ class Axes:
         return Candidate("-".join(options) or "model", weight, by_axis, parameters, noise, model)
 
 
-def candidates(context: Context, root: Node) -> Iterator[Candidate]:
-    axes = Axes(context, root)
-    return map(axes.candidate, axes)
-
-
 def _weight(context: Context, patch: Node) -> float:
     with suppress(Refused):
         context.spec(patch, PatchSpec)
-        if (weight := context.constant(patch["weight"], PURE)[0] if patch["weight"] else 1.0) > 0:
+        weight = context.constant(patch["weight"], PURE)[0] if patch["weight"] else 1.0
+        if weight > 0:
             return weight
         context.faults.add(patch["weight"], "A weight must be above 0. To leave a class out, remove it.")
     return 1.0

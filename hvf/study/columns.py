@@ -42,10 +42,7 @@ def dialect_of(context: Context, node: Node) -> data.Dialect:
             data.Dialect(**{key: text})
         except ValueError as error:
             raise context.refuse(node[key], str(error)) from None
-    try:
-        return data.Dialect(**stated)
-    except ValueError as error:
-        raise context.refuse(node, str(error)) from None
+    return data.Dialect(**stated)
 
 
 def column_of(context: Context, node: Node, selector: Node, keep_complex: bool = False) -> data.Column:

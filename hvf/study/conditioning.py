@@ -21,6 +21,8 @@ from hvf.study.timing import Span, check_replicates, evenly_spaced, ordinals, re
 
 OVERRUN = 0.1
 """How far past its last sample an output with an uncertain clock rate is simulated, as a share of its length."""
+FILTER_JITTER = 0.6
+"""How far a filter's steps may differ, as a share of their mean. Rounded times pass, and an absent row does not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +99,11 @@ def _replicates(context: Context, node: Node, time: Array) -> int:
 def _band(context: Context, node: Node, time: Array) -> tuple[float | None, float | None]:
     if len(time) < FILTER_SAMPLES:
         raise context.refuse(node, f"A filter needs {FILTER_SAMPLES} or more samples, and there are {len(time)}.")
-    if not evenly_spaced(time, 0.6):
+    if not evenly_spaced(time, FILTER_JITTER):
         fix = "If rows are absent, add them with an empty reading. If the times are only rounded, give `dt`."
         raise context.refuse(node, f"A filter needs evenly spaced samples. {fix}")
-    low, high = (frequency(context, edge) or None if edge else None for edge in node)
+    edges = [frequency(context, edge) if edge else 0.0 for edge in node]
+    low, high = edges[0] or None, edges[1] or None
     nyquist = 0.5 / np.diff(time).mean()
     if not (low or high) or not 0 <= (low or 0) < (high or nyquist) or (high or 0) >= nyquist:
         message = f"Give [low, high] with low under high, and both under half the sampling rate, {nyquist:g} Hz."
@@ -183,7 +186,7 @@ def measured_output(
 
 def _colour(conditioning: Conditioning, order: int, every: int) -> Colour | None:
     time = conditioning.time
-    if not (conditioning.band or order) or len(time) < FILTER_SAMPLES or not evenly_spaced(time, 0.6):
+    if not (conditioning.band or order) or len(time) < FILTER_SAMPLES or not evenly_spaced(time, FILTER_JITTER):
         return None
     return Colour(Conditioning(time, band=conditioning.band, derivative=order), every)
 

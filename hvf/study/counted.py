@@ -102,12 +102,13 @@ def _by_storey(context: Context, model: Node, counts: Mapping[str, int]) -> Node
             if counts[name] != count:
                 cause = f"There are {count} storeys, but '{name}' has `count: {counts[name]}`."
                 raise context.refuse(part, f"{cause} Make them equal.")
-        each = list(part) if _is_listed(key, part) else [part] * count
+        each = list(part) if is_per_storey(key, part) else [part] * count
         entries[key] = part.holding([_numbered(context, one, counts, k) for k, one in enumerate(each, 1)])
     return model.holding(model.entries | {"storeys": storeys.holding(entries)}) if storeys.entries else model
 
 
-def _is_listed(key: str, part: Node) -> bool:
-    if key in SIDES:  # a backbone is a list of lists already
+def is_per_storey(key: str, part: Node) -> bool:
+    """Of a value in `storeys`. A backbone is a list of lists already, so one for each storey is three deep."""
+    if key in SIDES:
         return any(isinstance(value.value, list) for backbone in part for value in backbone)
     return isinstance(part.value, list)

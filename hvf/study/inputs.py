@@ -14,6 +14,10 @@ from hvf.study.timing import Clock, evenly_spaced, is_uncertain, known_rate
 
 SAMPLED = 20
 """A signal with fewer samples is taken to be drawn as straight lines, and not measured."""
+LOST_ROW = 1.8
+"""A step of so many usual ones has lost a row: one lost row makes 2, less the rounding of its times."""
+JITTER, MOSTLY = 0.1, 0.9
+"""Sampling is even if that share of its steps is within this share of the usual one."""
 
 
 def input_signal(context: Context, samples: Samples, time: Array, until: float) -> Signal:
@@ -95,8 +99,8 @@ def _check_no_rows_lost(context: Context, samples: Samples, time: Array, rows: A
         return
     steps = np.diff(time)
     usual = np.median(steps)
-    jumps = np.flatnonzero((steps > 1.8 * usual) & (time[:-1] < until - 1e-3 * usual))
-    if jumps.size and np.mean(np.abs(steps - usual) < 0.1 * usual) > 0.9:
+    jumps = np.flatnonzero((steps > LOST_ROW * usual) & (time[:-1] < until - 1e-3 * usual))
+    if jumps.size and np.mean(np.abs(steps - usual) < JITTER * usual) > MOSTLY:
         cause = f"The input has a gap: time jumps by {steps[jumps[0]]:g} s, where it steps by {usual:g} s."
         fix = "Restore the rows, avoid them with `rows`, or accept a straight line with `interpolation: linear`."
         raise samples.refuse(context, rows[jumps[0] + 1], f"{cause} {fix}")

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -22,6 +23,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,40}")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _SPECIAL = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _DECIMAL_COMMA = "Inside { } or [ ] a comma parts the items. Write decimals with a point, without separators."
+_PATCHES = ("classes", "choices")
 _FIXES = {
     "nesting": f"A study may be nested {MAX_DEPTH} deep.",
     "expected ':'": "Write `key: value`, with a space after the colon.",
@@ -92,10 +94,18 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     return float(text) if _FLOAT.fullmatch(text) else text
 
 
+class _Anchor(NamedTuple):
+    """With the count of values in it, and how deep they are nested, which each alias adds to the study's."""
+
+    node: Node
+    size: int
+    height: int
+
+
 class _Builder:
     def __init__(self, events: Iterator[Any], file: str, faults: Faults, numbered: bool) -> None:
         self.events, self.file, self.faults, self.numbered = events, file, faults, numbered
-        self.anchors: dict[str, tuple[Node, int, int]] = {}
+        self.anchors: dict[str, _Anchor] = {}
         self.size = self.deepest = 0
         self.whole_number_end = -2
 
@@ -112,13 +122,7 @@ class _Builder:
     def node(self, event: Any, key: str, depth: int) -> Node:
         node = Node(None, self.file, event.start_mark.line + 1 if self.numbered else None, key)
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise InputError(
-                    node.fault(f"No &{clip(str(event.anchor))} is complete above. Define it before its use.")
-                )
-            target, size, height = self.anchors[event.anchor]
-            self.grow(node, size, depth + height)
-            return Node(target.value.copy() if not target.is_scalar else target.value, *_place(node), target.text)
+            return self.alias(node, str(event.anchor), depth)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise InputError(node.fault(f"A study has no tags such as '{clip(event.tag)}'. Remove it."))
         before, deepest, self.deepest = self.size, self.deepest, depth
@@ -131,9 +135,17 @@ class _Builder:
         else:
             node.value = self.mapping(key, depth + 1)
         if event.anchor:
-            self.anchors[event.anchor] = node, self.size - before, self.deepest - depth
+            self.anchors[event.anchor] = _Anchor(node, self.size - before, self.deepest - depth)
         self.deepest = max(self.deepest, deepest)
         return node
+
+    def alias(self, place: Node, name: str, depth: int) -> Node:
+        if name not in self.anchors:
+            raise InputError(place.fault(f"No &{clip(name)} is complete above. Define it before its use."))
+        anchor = self.anchors[name]
+        self.grow(place, anchor.size, depth + anchor.height)
+        value = anchor.node.value if anchor.node.is_scalar else anchor.node.value.copy()
+        return replace(place, value=value, text=anchor.node.text)
 
     def until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self.events), end):
@@ -183,10 +195,6 @@ class _Builder:
         return merged | entries
 
 
-def _place(node: Node) -> tuple[str, int | None, str]:
-    return node.file, node.line, node.key
-
-
 def with_setting(root: Node, setting: str, faults: Faults) -> Node:
     """The study after ``key.path=value``. Nodes on the path are copied, since an alias may share them."""
     path, equals, text = setting.partition("=")
@@ -194,9 +202,6 @@ def with_setting(root: Node, setting: str, faults: Faults) -> Node:
     if not equals or not all(parts) or len(parts) > MAX_DEPTH:
         raise InputError(Fault(f"Cannot read '{clip(setting)}'. Write key.path=value, as in falsify.phi=0.9.", "--set"))
     return _set(root, parts, load_text(text, "--set", faults, ".".join(parts)), removes=parts[0] not in _PATCHES)
-
-
-_PATCHES = ("classes", "choices")
 
 
 def _set(node: Node, parts: list[str], new: Node, removes: bool) -> Node:

@@ -66,7 +66,7 @@ def _changed(record: Node, changes: Node) -> Node:
 
 
 def _records(context: Context, name: str, entry: Node) -> dict[str, Node]:
-    common = entry.holding({key: node for key, node in entry.entries.items() if key not in KEYS})
+    common = entry.without(*KEYS)
     found = _by_file(context, name, entry["files"], common) if entry["files"] else iter([(name, common)])
     if entry["split_by"]:
         found = (part for label, whole in found for part in _by_value(context, label, entry["split_by"], whole))

@@ -53,6 +53,12 @@ class Node:
     def holding(self, value: Any) -> "Node":
         return replace(self, value=value)
 
+    def without(self, *keys: str) -> "Node":
+        """A mapping less these entries. Any other node is left as it is."""
+        if not self.entries:
+            return self
+        return self.holding({key: child for key, child in self.entries.items() if key not in keys})
+
     def plain(self, depth: int = 1000) -> Any:
         """As ordinary Python values, cut off below ``depth``."""
         if isinstance(self.value, dict):

@@ -78,7 +78,8 @@ def _correlation(scope: Scope, node: Node, channel: Channel) -> Expr | None:
     if not node:
         return None
     expr = scope.expr(node, PURE)
-    if (known := scope.constant(expr)) is not None and not -1 < known < 1:
+    known = scope.constant(expr)
+    if known is not None and not -1 < known < 1:
         raise scope.context.refuse(node, "A correlation lies strictly between -1 and 1. Check its value.")
     if not channel.is_signal and known != 0:
         raise scope.context.refuse(node, "Only the samples of an output have a lag-one correlation. Remove it.")

@@ -54,7 +54,7 @@ def with_only(parameters: Node, left_out: Collection[OptionalParameter]) -> Node
     entries = dict(parameters.entries)
     for name, node in entries.items():
         if not node.entries.keys().isdisjoint(KEYS):
-            entries[name] = node.holding({key: part for key, part in node.entries.items() if key not in KEYS})
+            entries[name] = node.without(*KEYS)
     entries |= {each.name: each.otherwise for each in left_out}
     return parameters.holding(entries) if entries else parameters
 

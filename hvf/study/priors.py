@@ -64,7 +64,8 @@ def read_prior(
     read = {key: number(child) for key, child in given.entries.items() if child}
     unit = _shared_unit(context, given, read)
     numbers = {key: each.expr for key, each in read.items()}
-    _check_fixed(context, given, kinds[0], numbers, ("sd",) if by_moments else family.positive)
+    positive = ("sd",) if by_moments else family.positive
+    _check_fixed(context, given, kinds[0], numbers, positive)
     if by_moments:
         half = math.sqrt(3) * numbers["sd"]
         numbers = {"low": numbers["mean"] - half, "high": numbers["mean"] + half}
@@ -73,16 +74,19 @@ def read_prior(
         return StatedPrior.of(name, distribution, unit, per_record)
     hierarchical = Hierarchical(family, tuple(numbers.items())).among(sampled)
     if hierarchical.impossible > MOST_IMPOSSIBLE:
-        rule = " and ".join(f"`{key}`" for key in (("sd",) if by_moments else family.positive))
-        rules = [f"{rule} must be above 0"] * bool(rule) + ["`low` must be under `high`"] * (
-            {"low", "high"} <= set(read)
-        )
-        parents = " and ".join(f"'{parent}'" for parent in sorted(hierarchical.parents))
-        cause = (
-            f"Here {', and '.join(rules)}, which fails for {hierarchical.impossible:.0%} of the values of {parents}."
-        )
-        raise context.refuse(given, f"{cause} Give them priors that rule those out, such as lognormal or with `low`.")
+        raise context.refuse(given, _why_impossible(hierarchical, positive, has_range={"low", "high"} <= set(read)))
     return StatedPrior.of(name, hierarchical, unit, per_record)
+
+
+def _why_impossible(prior: Hierarchical, positive: tuple[str, ...], has_range: bool) -> str:
+    rules = []
+    if positive:
+        rules.append(" and ".join(f"`{key}`" for key in positive) + " must be above 0")
+    if has_range:
+        rules.append("`low` must be under `high`")
+    parents = " and ".join(f"'{parent}'" for parent in sorted(prior.parents))
+    cause = f"Here {', and '.join(rules)}, which fails for {prior.impossible:.0%} of the values of {parents}."
+    return f"{cause} Give them priors that rule those out, such as lognormal or with `low`."
 
 
 def without_scatter(node: Node, number: Callable[[Node], Number]) -> Number | None:

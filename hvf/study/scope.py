@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from hvf.errors import clip, near_miss
 from hvf.inference.priors import Parameter
@@ -34,6 +35,18 @@ class Definition:
     def of(stated: StatedPrior) -> "Definition":
         unit, parameter = stated.unit, stated.parameter
         return Definition(symbol(parameter.name), unit and unit.dimension, parameter, stated.per_record, unit)
+
+
+class Binding(NamedTuple):
+    """Some names in one record: ``exprs`` of the sampled parameters, which are ``shared`` or the record's ``own``."""
+
+    exprs: dict[str, Expr]
+    shared: list[Parameter]
+    own: list[Parameter]
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self.shared + self.own
 
 
 def in_order(context: Context, nodes: Mapping[str, Node], needs: Mapping[str, Iterable[str]]) -> list[str]:
@@ -221,15 +234,13 @@ class Scope:
                 pending += self.names_in(nodes[name]) if name in nodes else ()
         return found
 
-    def bind(self, record: str, names: Iterable[str]) -> tuple[dict[str, Expr], list[Parameter], list[Parameter]]:
-        """For one record: what the names reach as expressions of sampled parameters; those shared; and its own."""
+    def bind(self, record: str, names: Iterable[str]) -> Binding:
+        """Of these names, and all that they reach."""
         definitions = self._definitions[record]
         reached = self.reached(names, record)
         for name in sorted(reached & set(self.dimensions) - (set(self.shared) | set(self.own[record]))):
             message = f"'{name}' has no value in record '{record}'. Give it one there, or in `parameters`."
-            self.context.faults.add(
-                self.used.get(name) or next(o[name] for o in self.own.values() if name in o), message
-            )
+            self.context.faults.add(self.used.get(name) or self.nodes_of(name)[0], message)
         shared: list[Parameter] = []
         own: list[Parameter] = []
         renamed: dict[str, Expr] = {}
@@ -243,8 +254,8 @@ class Scope:
                 renamed[name] = symbol(own[-1].name)
             else:
                 shared.append(prior)
-        bindings = {name: substitute(definitions[name].expr, renamed) for name in sorted(reached & set(definitions))}
-        return bindings, sorted(shared, key=lambda each: each.stem), sorted(own, key=lambda each: each.stem)
+        exprs = {name: substitute(definitions[name].expr, renamed) for name in sorted(reached & set(definitions))}
+        return Binding(exprs, sorted(shared, key=lambda each: each.stem), sorted(own, key=lambda each: each.stem))
 
 
 def _in_record(prior: Parameter, record: str, renamed: Mapping[str, Expr]) -> Parameter:

@@ -5,7 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from hvf.language.expressions import symbol
-from hvf.language.units import DURATION, FORCE, FREQUENCY, LENGTH, MASS, PURE, Dimension, Unit, parse_unit, powers_in
+from hvf.language.units import (
+    DURATION,
+    FORCE,
+    FREQUENCY,
+    LENGTH,
+    MASS,
+    PURE,
+    Dimension,
+    Unit,
+    parse_unit,
+    powers_in,
+    unit_text,
+)
 from hvf.study.context import Context
 from hvf.study.radians import Frequencies
 from hvf.study.records import Test
@@ -46,19 +58,13 @@ class StudyUnits:
         heavy = FORCE if dimension.kg and dimension.s else MASS
         rest = dimension / heavy**dimension.kg
         powers = {self._base(heavy): dimension.kg, self._base(LENGTH): rest.m, "s": rest.s, "V": rest.V, "K": rest.K}
-        above = [_raised(name, power) for name, power in powers.items() if power > 0]
-        below = [_raised(name, -power) for name, power in powers.items() if power < 0]
-        return parse_unit("/".join(["*".join(above) or "1", *below]))
+        return parse_unit(unit_text(powers))
 
     def _base(self, dimension: Dimension) -> str:
         """The unit that stands alone for a force, a length or a mass, or else the one within other units."""
         alone = [unit for unit in self.written if len(powers_in(unit)) == 1 and unit.dimension == dimension]
         names = [name for unit in (*alone, *self.written) for name in powers_in(unit)]
         return next((name for name in names if parse_unit(name).dimension == dimension), str(dimension))
-
-
-def _raised(name: str, power: float) -> str:
-    return name if power == 1 else f"{name}^{power:g}"
 
 
 def study_units(context: Context, tests: Mapping[str, Test], classes: Mapping[str, Frequencies]) -> StudyUnits:

@@ -18,6 +18,12 @@ from hvf.study.specs import SignalSpec
 
 TIME_NAMES = ("t", "time")
 PLACES_SHOWN = 8
+TYPED = 0.01
+"""A factor or a step that someone typed, such as 9.8 for g, is within this share of the exact one."""
+SAME_STEP = 1e-3
+"""The share by which a stated step may differ from that in a file's header, which may be rounded."""
+USUAL_TIME_UNITS = (1, 1e-3, 1e-6, 60, 3600)
+"""In seconds: what a time column that states no unit may be in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,11 @@ def with_defaults(context: Context, node: Node, defaults: dict[str, Node]) -> No
     own = {key: child for key, child in node.entries.items() if child}
     if "time" in own and "dt" in own:
         raise context.refuse(node["dt"], "Both `time` and `dt` are given. Keep one.")
-    overridden = ("time", "dt", "time_unit") if "dt" in own else ("dt",) if "time" in own else ()
+    overridden = set()
+    if "dt" in own:
+        overridden = {"time", "time_unit"}
+    elif "time" in own:
+        overridden = {"dt"}
     return node.holding({key: child for key, child in defaults.items() if key not in overridden} | own)
 
 
@@ -144,11 +154,11 @@ def scale_of(context: Context, node: Node, column: data.Column) -> tuple[float, 
     stated = stated_unit(context, node["unit"], column)
     unit = context.unit(node["unit"]) if node["unit"] else stated
     if stated and unit and not _agree(unit, stated):
-        converts = stated.dimension != unit.dimension or _same(abs(scale) * unit.factor, stated.factor, 0.01)
+        converts = stated.dimension != unit.dimension or _same(abs(scale) * unit.factor, stated.factor, TYPED)
         if not (node["scale"] and converts and not per):
             cause = f"The file says '{column.name}' is in {stated.text}, not {unit.text}."
             raise context.refuse(node["unit"], f"{cause} Remove `unit`, as hvf converts; or fix the file's heading.")
-    if stated and not node["unit"] and not per and stated.is_scaled and _same(abs(scale), stated.factor, 0.01):
+    if stated and not node["unit"] and not per and stated.is_scaled and _same(abs(scale), stated.factor, TYPED):
         cause = f"The file says '{column.name}' is in {stated.text}, and hvf converts that itself"
         fix = f"Remove `scale`; or, if it is a calibration, add `unit: {stated.text}`."
         raise context.refuse(node["scale"], f"{cause}, so this would convert it twice. {fix}")
@@ -189,7 +199,7 @@ def _time(context: Context, node: Node, column: data.Column, rows: slice) -> Arr
         time = column.start + np.arange(count) * step
         if node["dt"] and not node["values"]:
             _check_against_time_column(context, node, step, rows)
-    if column.dt and step and not _same(step, column.dt, 1e-3):
+    if column.dt and step and not _same(step, column.dt, SAME_STEP):
         cause = f"The file says its samples are {column.dt:g} s apart, not {step:g} s."
         raise context.refuse(node["dt"] or node["time"], f"{cause} Remove this, or fix the file's header.")
     return time
@@ -221,8 +231,8 @@ def _check_against_time_column(context: Context, node: Node, step: float, rows: 
         if not spacing.size or not (spacing > 0).all():
             continue
         stated = stated_unit(context, node["dt"], column)
-        factors = [stated.factor] if stated else [1, 1e-3, 1e-6, 60, 3600]
-        if not any(_same(step, spacing.mean() * factor, 0.01) for factor in factors):
+        factors = (stated.factor,) if stated else USUAL_TIME_UNITS
+        if not any(_same(step, spacing.mean() * factor, TYPED) for factor in factors):
             cause = f"The file's column '{column.name}' steps by {spacing.mean():g}, which is not this `dt`."
             raise context.refuse(node["dt"], f"{cause} Write `time: {column.name}` instead, or fix the file.")
 

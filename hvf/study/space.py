@@ -172,17 +172,17 @@ class Space:
         driving = {name: s.unit for test in tests for name, s in test.record.inputs.items() if s.unit}
         measured = {name: m.channel.unit for test in tests for name, m in test.outputs.items() if m.channel.unit}
         scope = Scope(self.context, candidate.parameters.entries, own, self._inputs)
-        frequencies, assembled = Frequencies(scope, driving), None
+        frequencies, model_class = Frequencies(scope, driving), None
         with suppress(Refused):
-            assembled = assemble(scope, candidate, self._tests, outputs)
+            model_class, used = assemble(scope, candidate, self._tests, outputs)
         if faults.count == before:  # these follow names to their definitions, which must be sound
             check_frequencies(frequencies, candidate.model, measured)
             check_noise_units(scope, candidate.noise, self._tests)
         faults.within = None
-        if assembled is None:
+        if model_class is None:
             raise Refused
-        self.used |= assembled[1]
-        return *assembled, frequencies
+        self.used |= used
+        return model_class, used, frequencies
 
     def _named(self, family: Family, point: Point, model_class: ModelClass, frequencies: Frequencies) -> ModelClass:
         name = _name(family, point)

@@ -29,6 +29,10 @@ Nested = Annotated[T, SkipValidation]
 """Checked by whoever builds that part, so that a fault in one part hides none in another."""
 Quantity = Annotated[Any, WithJsonSchema({"type": ["number", "string"]})]
 Name = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+ColumnName = Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})]
+"""A name, or a number from 1."""
+Selector = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})]
+"""The same, or a list."""
 Share = Annotated[float, BeforeValidator(_percentage), WithJsonSchema({"type": ["number", "string"]})]
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1)]
 Pair = Annotated[list[T], Field(min_length=2, max_length=2)]
@@ -92,7 +96,7 @@ class SharedSignalSpec(DialectSpec):
 
     file: Name | None = key("a path, relative to the study", None)
     variable: Name | None = key("the matrix, sheet or group that holds the column", None)
-    time: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})] = key("a column or a list", None)
+    time: Selector = key("a column or a list", None)
     time_unit: str | None = key("the unit of `time`, such as ms", None)
     dt: Quantity = key("the time between samples", None)
     rows: Pair[Count] | None = key("[first, last]: data rows from 1, inclusive", None)
@@ -108,15 +112,12 @@ class SharedSignalSpec(DialectSpec):
 
 
 class SignalSpec(SharedSignalSpec):
-    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    column: ColumnName = key("a name, or a number from 1", None)
     values: list[Any] | None = key("a list of numbers", None)
     unit: str | None = key("a unit such as m/s^2", None)
     scale: Quantity = key("a factor, which may have a unit, as 35 N/V", None)
     derivative: Literal[0, 1, 2] = key("1 or 2, to differentiate the samples in time", 0)
     transform: str | None = key("a function such as sqrt, or an expression of x", None)
-
-
-Selector = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})]
 
 
 class ListSpec(DialectSpec):
@@ -167,7 +168,7 @@ class SpectrumSpec(Spec):
 class ColumnSpec(DialectSpec):
     file: Name | None = key("a path, relative to the study", None)
     variable: Name | None = key("the matrix, sheet or group that holds the column", None)
-    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    column: ColumnName = key("a name, or a number from 1", None)
     values: list[Any] | None = key("a list of numbers", None)
     unit: str | None = key("Hz or rad/s for frequencies, deg or rad for a phase, dB for a size", None)
 
@@ -187,7 +188,7 @@ class FrfOutputSpec(DialectSpec):
     file: Name | None = key("a path, relative to the study", None)
     variable: Name | None = key("the matrix, sheet or group that holds the column", None)
     rows: Pair[Count] | None = key("[first, last]: data rows from 1, inclusive", None)
-    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a complex column", None)
+    column: ColumnName = key("a complex column", None)
     real: Numbers = key("the column of the real part", None)
     imag: Numbers = key("the column of the imaginary part", None)
     size: Numbers = key("the column of the size, or {column, unit: dB}", None)
@@ -229,9 +230,7 @@ class RecordSpec(SharedSignalSpec):
     start: Quantity = key("the time at which the model's initial values hold", None)
     window: Pair[Quantity] | None = key("[from, to]: the times between which samples are compared", None)
     parameters: Parameters = key("values or priors that hold for this record alone", {})
-    split_by: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key(
-        "a column, to make a record for each of its values", None
-    )
+    split_by: ColumnName = key("a column, to make a record for each of its values", None)
     files: Name | None = key("a pattern such as tests/*.csv, to make a record for each file", None)
     suite: Nested[SuiteSpec] | None = key("the intensities at which a motion is predicted", None)
     measure: Sensors | None = key("the outputs that a candidate would record", None)
@@ -252,7 +251,7 @@ class TableSpec(DialectSpec):
     file: Name | None = key("a path, relative to the study", None)
     values: list[Any] | None = key("a list of numbers, or for a covariance a list of rows", None)
     variable: Name | None = key("the variable or sheet that holds it", None)
-    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    column: ColumnName = key("a name, or a number from 1", None)
     unit: str | None = key("the unit of the numbers, or for a covariance of their square roots", None)
 
 

@@ -55,8 +55,9 @@ def _one_motion(context: Context, node: Node, test: Test) -> Suite:
         raise context.refuse(node, "A suite is of motions to predict. Give it `use: predict` and `inputs` alone.")
     if len(stated) != 1:
         raise context.refuse(node, "Give one of `scales`, `peaks` and `spectral`, as in peaks: [0.1 g, 0.2 g].")
-    for key in (key for key in ("period", "damping") if node[key] and not node["spectral"]):
-        raise context.refuse(node[key], f"`{key}` goes with `spectral`. Remove it.")
+    for key in ("period", "damping"):
+        if node[key] and not node["spectral"]:
+            raise context.refuse(node[key], f"`{key}` goes with `spectral`. Remove it.")
     if node["scales"]:
         levels, unit = _levels(context, node["scales"], None)
         return Suite({record.name: 1.0}, levels, "Scale", unit)

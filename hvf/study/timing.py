@@ -23,6 +23,12 @@ LEAST_REPEATS = 8
 """With fewer times that repeat, a pattern among them may be chance."""
 SIGNIFICANT = 5.0
 """Standard errors by which readings at one time must follow the signal's slope for their time to count as rounded."""
+LEAST_RISE = 0.35
+"""The share of that slope that they must follow: rounded times give a half or more, and replicates none."""
+SHORT_QUANTILE, SINGLE_STEP = 0.1, 1.5
+"""A step skips no row if it is within this factor of that quantile of all steps."""
+OFF_GRID, MOSTLY = 0.25, 0.9
+"""Sampling is even, but for absent rows, if that share of its steps is this near to a whole number of single steps."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,19 @@ def shortest_step(time: Array, default: float) -> float:
     return float(steps[steps > 0].min()) if (steps > 0).any() else default
 
 
+def in_window(context: Context, window: Node, time: Array) -> Array:
+    """Which times a record's `window` takes in. One that misses an edge by rounding is inside."""
+    low, high = -np.inf, np.inf
+    if window:
+        first, last = window
+        low = context.constant(first, DURATION)[0] if first else low
+        high = context.constant(last, DURATION)[0] if last else high
+    if low > high:
+        raise context.refuse(window, "The window ends before it starts. Give [from, to].")
+    slack = 1e-6 * shortest_step(time, 1e-3)
+    return (time >= low - slack) & (time <= high + slack)
+
+
 def evenly_spaced(time: Array, tolerance: float) -> bool:
     return len(time) > 1 and bool(np.ptp(np.diff(time)) <= tolerance * np.diff(time).mean())
 
@@ -124,9 +143,10 @@ def ordinals(time: Array) -> Array:
     moving = steps[steps > 0]
     if not moving.size:
         return np.arange(len(time))
-    usual = np.median(moving[moving <= 1.5 * np.quantile(moving, 0.1)])
-    on_grid = np.abs(moving / usual - np.round(moving / usual)) < 0.25
-    if on_grid.mean() < 0.9:  # uneven sampling has no rows to miss, but a long pause is still a gap
+    short = np.quantile(moving, SHORT_QUANTILE)
+    usual = np.median(moving[moving <= SINGLE_STEP * short])
+    on_grid = np.abs(moving / usual - np.round(moving / usual)) < OFF_GRID
+    if on_grid.mean() < MOSTLY:  # uneven sampling has no rows to miss, but a long pause is still a gap
         usual = np.median(moving)
     lags = np.maximum(np.round(steps / usual), 1).astype(np.int64)
     return np.concatenate([[0], np.cumsum(lags)])
@@ -159,4 +179,4 @@ def _follows(rise: Array, slope: Array) -> bool:
         return False
     share = (rise @ slope) / (slope @ slope)
     error = np.sqrt(np.sum((rise - share * slope) ** 2) / (len(rise) - 1) / (slope @ slope))
-    return bool(share > max(0.35, SIGNIFICANT * error))
+    return bool(share > max(LEAST_RISE, SIGNIFICANT * error))

@@ -17,8 +17,10 @@ KEYS = ("measure", "could_add", "add", "amplitudes")
 
 
 def check_no_keys_of_a_candidate(context: Context, node: Node) -> None:
-    for key in (key for key in KEYS if node[key]):
-        raise context.refuse(node[key], f"`{key}` is for a test that could be run. Add `use: candidate`, or remove it.")
+    for key in KEYS:
+        if node[key]:
+            message = f"`{key}` is for a test that could be run. Add `use: candidate`, or remove it."
+            raise context.refuse(node[key], message)
 
 
 def read_candidate(context: Context, name: str, node: Node, spec: RecordSpec) -> Test:

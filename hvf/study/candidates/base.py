@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 
@@ -79,11 +79,19 @@ def named(context: Context, node: Node) -> dict[str, Node]:
     return {item.text: item for item in items}
 
 
-def read_sensors(context: Context, node: Node, spec: RecordSpec, sensors: Mapping[str, Node]) -> dict[str, Any]:
-    """The fields of `Proposed` that say which sensors it has."""
+class SensorFields(TypedDict):
+    """Those of `Proposed` that say which sensors it has."""
+
+    sensors: dict[str, Node]
+    could_add: dict[str, Node]
+    add: int
+
+
+def read_sensors(context: Context, node: Node, spec: RecordSpec, sensors: dict[str, Node]) -> SensorFields:
     could_add = named(context, node["could_add"])
-    for name in sorted(set(could_add) & set(sensors)):
-        raise context.refuse(could_add[name], f"'{clip(name)}' is measured already. Remove it from `could_add`.")
+    for name in sorted(could_add):
+        if name in sensors:
+            raise context.refuse(could_add[name], f"'{clip(name)}' is measured already. Remove it from `could_add`.")
     if len(could_add) > MOST_SENSORS:
         raise context.refuse(node["could_add"], f"Up to {MOST_SENSORS} sensors can be compared. List fewer.")
     if spec.add and spec.add > len(could_add):

@@ -33,9 +33,10 @@ class FrfCandidate(Proposed, FrfTest):
         return f"{output}/{self.record.name}"
 
     def compared(self, scope: Scope, noise: Node) -> Comparison:
-        for name in (name for name in self.offered if not self.noise_of(noise, name)["sigma"]):
-            fix = f"Add to `noise` what you expect, such as {self.own_noise_name(name)}: {{sigma: 2% each}}."
-            raise scope.context.refuse(self.offered[name], f"The noise of an FRF to come cannot be inferred. {fix}")
+        for name, node in self.offered.items():
+            if not self.noise_of(noise, name)["sigma"]:
+                fix = f"Add to `noise` what you expect, such as {self.own_noise_name(name)}: {{sigma: 2% each}}."
+                raise scope.context.refuse(node, f"The noise of an FRF to come cannot be inferred. {fix}")
         channels = []
         for name in self.in_use if self.setup else ():
             channel = self.frfs[name].channel
@@ -63,6 +64,8 @@ class FrfCandidate(Proposed, FrfTest):
 def frf_candidate(context: Context, name: str, node: Node, spec: RecordSpec) -> Test:
     sensors = read_sensors(context, node, spec, named(context, node["measure"]))
     offered = sensors["sensors"] | sensors["could_add"]
-    for keys in (each for each in offered.values() if each.entries):
-        raise context.refuse(keys, "An FRF is recorded at the lines of `frf`, and takes no keys. Give a list of names.")
+    for sensor in offered.values():
+        if sensor.entries:
+            message = "An FRF is recorded at the lines of `frf`, and takes no keys. Give a list of names."
+            raise context.refuse(sensor, message)
     return FrfCandidate(**as_candidate(read_frf(context, name, node, spec), outputs=tuple(offered)), **sensors)

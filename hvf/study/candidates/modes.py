@@ -55,9 +55,10 @@ class ModesCandidate(Proposed, ModesTest):
         return set(self.measured)
 
     def compared(self, scope: Scope, noise: Node) -> Comparison:
-        for name in (name for name in self.measured if not noise[name]):
-            fix = f"Add one, such as {name}: {{sigma: {'5%' if name == SHAPES else '2% each'}}}"
-            raise scope.context.refuse(self.node["modes"], f"`noise` has no entry for the {name}. {fix}.")
+        for name in self.measured:
+            if not noise[name]:
+                fix = f"Add one, such as {name}: {{sigma: {'5%' if name == SHAPES else '2% each'}}}"
+                raise scope.context.refuse(self.node["modes"], f"`noise` has no entry for the {name}. {fix}.")
         if self.setup is None:
             return Comparison(self.record)
         places = np.array([self.record.sensors.index(name) for name in self.in_use], dtype=int)
@@ -93,9 +94,10 @@ def modes_candidate(context: Context, name: str, node: Node, spec: RecordSpec) -
     sensors = read_sensors(context, node, spec, dict.fromkeys(test.record.sensors, node["modes"]["sensors"]))
     everywhere = (*sensors["sensors"], *sensors["could_add"])
     stated, known = named(context, node["measure"]), (FREQUENCIES, SHAPES, DAMPING)
-    for label in (label for label in stated if label not in known):
-        raise context.refuse(stated[label], f"Modes have no '{clip(label)}'. {suggest(label, known, 'quantities')}")
-    measured = tuple(stated) or (FREQUENCIES, *[SHAPES] * bool(everywhere))
+    for label, item in stated.items():
+        if label not in known:
+            raise context.refuse(item, f"Modes have no '{clip(label)}'. {suggest(label, known, 'quantities')}")
+    measured = tuple(stated) or ((FREQUENCIES, SHAPES) if everywhere else (FREQUENCIES,))
     if (SHAPES in measured and len(everywhere) < 2) or (sensors["could_add"] and SHAPES not in measured):
         fix = "Give two or more in `sensors` or `could_add`, and have `shapes` in `measure`."
         raise context.refuse(node["modes"], f"Sensors tell of modes by their shapes. {fix}")

@@ -10,6 +10,7 @@ from hvf.errors import clip, suggest
 from hvf.language.units import DURATION, PURE
 from hvf.models.records import SeriesRecord
 from hvf.study.candidates.base import Proposed, Setup, as_candidate, made_up, named, placeholder, read_sensors
+from hvf.study.columns import numbers
 from hvf.study.conditioning import Measured, measured_output
 from hvf.study.context import Context
 from hvf.study.nodes import Node
@@ -17,9 +18,9 @@ from hvf.study.noise import outputs_in
 from hvf.study.records.base import Asked, Comparison, Test
 from hvf.study.records.series import SeriesTest, read_series
 from hvf.study.scope import Scope
-from hvf.study.signals import Samples, numbers
+from hvf.study.signals import Samples
 from hvf.study.specs import MeasureSpec, RecordSpec
-from hvf.study.timing import Span
+from hvf.study.timing import Span, in_window
 
 MOST_AMPLITUDES, MOST_SAMPLES = 20, 200_000
 OF_THE_RECORD = ("remove", "band", "every")
@@ -69,15 +70,9 @@ class SeriesCandidate(Proposed, SeriesTest):
         unit = earlier.channel.unit if earlier else None
         samples = Samples(node, placeholder(len(time)), time, unit)
         end = min((signal.time[-1] for signal in self.record.inputs.values()), default=np.inf)
-        inside = _in_window(context, self.node["window"], time)
+        inside = in_window(context, self.node["window"], time)
         output = measured_output(context, self.record.name, name, samples, time, inside, Span(self.record.start, end))
         return output if typical is None else replace(output, channel=replace(output.channel, measured=typical))
-
-
-def _in_window(context: Context, window: Node, time: Array) -> Array:
-    low, high = [context.constant(edge, DURATION)[0] if edge else None for edge in window] or (None, None)
-    slack = 1e-9 * np.abs(time).max()
-    return (time >= (-np.inf if low is None else low - slack)) & (time <= (np.inf if high is None else high + slack))
 
 
 def series_candidate(context: Context, name: str, node: Node, spec: RecordSpec) -> Test:
@@ -116,8 +111,10 @@ def _undriven(context: Context, name: str, node: Node) -> SeriesTest:
 
 def _times(context: Context, record: SeriesRecord, keys: Node) -> Array:
     time = record.wanting([""]).times[""]
-    for key in (keys[key] for key in ("dt", "band") if keys[key] and not record.timed):
-        raise context.refuse(key, "This needs times, and the record has only rows. Give its inputs `time` or `dt`.")
+    timed_key = keys["dt"] or keys["band"]
+    if timed_key and not record.timed:
+        message = "This needs times, and the record has only rows. Give its inputs `time` or `dt`."
+        raise context.refuse(timed_key, message)
     return _even_times(context, keys["dt"], time[0], time[-1]) if keys["dt"] else time
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import LogNormal, LogUniform, Normal, Parameter, Prior
+from hvf.inference.priors import LogNormal, LogUniform, Normal, Parameter
 from hvf.likelihood.observations.cross_spectrum import CrossSpectrum, hermitian
-from hvf.likelihood.problem import Experiment, Problem
+from hvf.likelihood.problem import Experiment
 from hvf.models.modal.found import ABOVE, BELOW, Sensors, Slot
 from hvf.models.modal.found_density import LINKED, FoundDensity, has_blur, least_peak, link_name, noise_links
 from hvf.models.spectra import DensityRecord
@@ -103,7 +103,7 @@ class Ambient:
         own = {setup: self._own_parameters(setup, slots, guess.variant) for setup in self.setups}
         prior = self.band.prior(slots, [each for setup in self.setups if setup.fitted for each in own[setup]])
         z = place_in(prior, values)
-        fitted, unfitted = [], []
+        experiments = {}
         for setup in self.setups:
             comparison, band = setup.comparison, (self.band.low, self.band.high)
             assert isinstance(comparison.record, DensityRecord)
@@ -118,11 +118,8 @@ class Ambient:
                 shaped=guess.variant == SHAPED,
             )
             experiment = Experiment(simulator, comparison.observations, comparison.channels)
-            if setup.fitted:
-                fitted.append(experiment)
-            else:
-                unfitted.append(replace(experiment, prior=Prior(tuple(own[setup]))))
-        return Candidate(Problem(prior, tuple(fitted)), tuple(unfitted), z)
+            experiments[experiment] = own[setup]
+        return Candidate.of(prior, z, experiments)
 
     def read(self, guess: Guess, values: dict[str, float]) -> Guess:
         found = self._links(guess)

@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import LogUniform, Normal, Parameter, Prior, Uniform
+from hvf.inference.priors import LogUniform, Normal, Parameter, Uniform
 from hvf.likelihood.noise import as_complex
 from hvf.likelihood.observations.frf import FrfChannel
-from hvf.likelihood.problem import Experiment, Problem
+from hvf.likelihood.problem import Experiment
 from hvf.models.modal.found import ABOVE, BELOW, VISIBLE, Sensors, Slot
 from hvf.models.modal.found_frf import FoundFrf, residual_name, residual_terms
 from hvf.study.finding import scan
@@ -124,17 +124,13 @@ class Frfs:
         own = {setup: self._own_parameters(setup, slots, smooth, values) for setup in self.setups}
         prior = self.band.prior(slots, [each for setup in self.setups if setup.fitted for each in own[setup]])
         z = place_in(prior, values)
-        fitted, unfitted = [], []
+        experiments = {}
         for setup in self.setups:
             comparison = setup.comparison
-            experiment = Experiment(
-                self._simulator(setup, slots, smooth, z), comparison.observations, comparison.channels
-            )
-            if setup.fitted:
-                fitted.append(experiment)
-            else:
-                unfitted.append(replace(experiment, prior=Prior(tuple(own[setup]))))
-        return Candidate(Problem(prior, tuple(fitted)), tuple(unfitted), z)
+            simulator = self._simulator(setup, slots, smooth, z)
+            experiment = Experiment(simulator, comparison.observations, comparison.channels)
+            experiments[experiment] = own[setup]
+        return Candidate.of(prior, z, experiments)
 
     def read(self, guess: Guess, values: dict[str, float]) -> Guess:
         return self.band.read(guess, values)

@@ -3,8 +3,8 @@
 Every start comes from the data, and none from chance.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.climb import climb, posterior
 from hvf.inference.laplace import log_mass
-from hvf.inference.priors import Z_RANGE
+from hvf.inference.priors import Z_RANGE, Parameter, Prior
 from hvf.likelihood.problem import Experiment, Problem
 from hvf.running.execute import Executor
 from hvf.running.objective import Scorer
@@ -36,6 +36,17 @@ class Candidate:
     problem: Problem
     unfitted: tuple[Experiment, ...]
     z: Array
+
+    @staticmethod
+    def of(prior: Prior, z: Array, own: Mapping[Experiment, Sequence[Parameter]]) -> "Candidate":
+        """From each record with its ``own`` parameters, which are in the ``prior`` already if it is fitted."""
+        fitted, unfitted = [], []
+        for experiment, parameters in own.items():
+            if experiment.record.use == "fit":
+                fitted.append(experiment)
+            else:
+                unfitted.append(replace(experiment, prior=Prior(tuple(parameters))))
+        return Candidate(Problem(prior, tuple(fitted)), tuple(unfitted), z)
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,8 +45,8 @@ def module_of(kind: str) -> ModuleType:
 def build_model(scope: Scope, node: Node) -> Built:
     if not node["kind"]:
         raise scope.context.refuse(node, f"The model has no `kind`. Give one of: {', '.join(KINDS)}.")
-    if (kind := node["kind"].text) not in KINDS:
-        raise scope.context.refuse(
-            node["kind"], f"'{clip(kind)}' is not a kind of model. {suggest(kind, KINDS, 'kinds')}"
-        )
+    kind = node["kind"].text
+    if kind not in KINDS:
+        message = f"'{clip(kind)}' is not a kind of model. {suggest(kind, KINDS, 'kinds')}"
+        raise scope.context.refuse(node["kind"], message)
     return module_of(kind).build(scope, node)

@@ -3,23 +3,20 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import WithJsonSchema
+from typing import Literal
 
 from hvf.errors import Fault, clip, suggest
 from hvf.language.units import DURATION
 from hvf.models.external.command import BLANK, RECORD, Command, OutputFile, as_text
 from hvf.models.external.files import File
-from hvf.study.columns import dialect_of
+from hvf.study.columns import dialect_of, numbers
 from hvf.study.context import Context
 from hvf.study.kinds import Built
 from hvf.study.kinds.solvers import ConversionSpec, Home, SolverSpec, built, in_order, inner_name, read_conversion
 from hvf.study.nodes import Node
 from hvf.study.records import each
 from hvf.study.scope import Scope
-from hvf.study.signals import numbers
-from hvf.study.specs import DialectSpec, Name, Nested, Pair, key
+from hvf.study.specs import ColumnName, DialectSpec, Name, Nested, Pair, Selector, key
 
 SCRIPTS = (".py", ".sh", ".bash", ".tcl", ".m", ".jl", ".r", ".pl", ".awk", ".js", ".jar", ".bat", ".ps1", ".exe")
 SHELL_WORDS = ("|", ">", ">>", "<", "&&", "||", "2>&1")
@@ -27,9 +24,9 @@ SHELL_WORDS = ("|", ">", ">>", "<", "&&", "||", "2>&1")
 
 class OutputSpec(ConversionSpec, DialectSpec):
     file: Name = key("the file that the command writes, in its folder")
-    column: Annotated[Any, WithJsonSchema({"type": ["string", "integer"]})] = key("a name, or a number from 1", None)
+    column: ColumnName = key("a name, or a number from 1", None)
     variable: Name | None = key("the matrix, sheet or group that holds the column", None)
-    time: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "array"]})] = key("a column or a list", None)
+    time: Selector = key("a column or a list", None)
     time_unit: str | None = key("the unit of `time`, such as ms", None)
 
 
@@ -141,7 +138,8 @@ def _blanks(scope: Scope, run: Node, templates: dict[Node, File], home: Home) ->
     texts += [(item, as_text(file.content), home.find(item)) for item, file in templates.items()]
     for item, text, path in texts:
         for blank in BLANK.finditer(text):
-            if (name := blank[1]) in scope.dimensions or name == RECORD:
+            name = blank[1]
+            if name in scope.dimensions or name == RECORD:
                 scope.used.setdefault(name, item)
                 yield name
                 continue

@@ -1,6 +1,5 @@
 """What may stand between two nodes: an element of one law, several in series, or a bearing that moves both ways."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -53,12 +52,6 @@ class ReadDevice:
     device: Device
     names: frozenset[str]
     needs_time: bool
-
-
-def without(node: Node, keys: Collection[str]) -> Node:
-    if not node.entries:
-        return node
-    return node.holding({name: part for name, part in node.entries.items() if name not in keys})
 
 
 def read_device(scope: Scope, node: Node, nodes: list[str], in_plan: bool = False) -> ReadDevice:

@@ -10,9 +10,9 @@ from hvf.language.expressions import ZERO
 from hvf.language.units import DAMPING, FORCE, LENGTH, VELOCITY, Dimension
 from hvf.models.structure.element import Element
 from hvf.models.structure.laws import LAWS
-from hvf.models.structure.laws.backbone import SIDES
 from hvf.models.structure.vectors import GROUND
 from hvf.study.context import Context
+from hvf.study.counted import is_per_storey
 from hvf.study.kinds.equations import DynamicsSpec, read_dynamics
 from hvf.study.kinds.properties import read_properties
 from hvf.study.nodes import Node
@@ -63,11 +63,8 @@ def read_element(scope: Scope, node: Node, nodes: list[str]) -> tuple[Element, f
     """The element, and the parameters and inputs that it takes."""
     context, law, laws = scope.context, node["law"].text, [*LAWS, WRITTEN]
     if law not in laws:
-        cause = (
-            f"'{clip(law)}' is not a law."
-            if law
-            else "Give an element, as {from: ground, to: floor1, law: linear, k: 1}."
-        )
+        example = "Give an element, as {from: ground, to: floor1, law: linear, k: 1}."
+        cause = f"'{clip(law)}' is not a law." if law else example
         raise context.refuse(node["law"] or node, f"{cause} {suggest(law, laws, 'laws')}")
     spec = context.spec(node, spec_of(law))
     start, end = node["from"].text, node["to"].text
@@ -91,20 +88,13 @@ def read_element(scope: Scope, node: Node, nodes: list[str]) -> tuple[Element, f
     return Element(start, end, law, exprs, dashpot, options), names_of([*exprs.values(), dashpot])
 
 
-def _is_per_storey(name: str, part: Node) -> bool:
-    """A backbone is a list of lists already, so one for each storey is three deep."""
-    if name in SIDES:
-        return any(isinstance(value.value, list) for backbone in part for value in backbone)
-    return isinstance(part.value, list)
-
-
 def storeys(context: Context, node: Node) -> tuple[dict[str, Node], dict[str, Node]]:
     """The masses floor1, floor2, ... and the elements storey1, storey2, ... that the short form stands for."""
     if not node:
         return {}, {}
     own = {name: part for name, part in node.entries.items() if name in StoreysSpec.model_fields}
     spec = context.spec(node.holding(own) if node.entries else node, StoreysSpec)
-    listed = {name: part for name, part in node.entries.items() if _is_per_storey(name, part)}
+    listed = {name: part for name, part in node.entries.items() if is_per_storey(name, part)}
     for part in listed.values():
         if len(part.value) != spec.count:
             raise context.refuse(part, f"There are {len(part.value)} values for {spec.count} storeys. Give one each.")

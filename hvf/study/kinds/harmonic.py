@@ -92,6 +92,7 @@ def _check_per(
         fix = "Name it in `loads`, or as the `ground_acceleration`."
         scope.context.faults.add(test.node["frf"]["per"], f"'{clip(per.name)}' does not move the structure. {fix}")
     dimension = next((dimension for cause, dimension in causes if cause in (per, -per)), None)
-    for name, output in outputs.items() if dimension else ():
-        assert dimension is not None
+    if dimension is None:
+        return
+    for name, output in outputs.items():
         test.check_per(scope.context, name, output.dimension, dimension)

@@ -178,7 +178,8 @@ def _coherence(scope: Scope, node: Node) -> Expr:
 
 def _ratio(scope: Scope, node: Node) -> Expr:
     ratio = scope.expr(node, PURE)
-    if (known := scope.constant(ratio)) is not None and not 0 < known < 1:
+    known = scope.constant(ratio)
+    if known is not None and not 0 < known < 1:
         scope.context.faults.add(node, "A mode's damping ratio lies above 0 and under 1. For 3% write 3%.")
     return ratio
 

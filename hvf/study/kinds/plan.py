@@ -10,7 +10,7 @@ from hvf.language.units import DURATION, FORCE, LENGTH, MASS, PURE
 from hvf.models.structure.bearings import BEARINGS
 from hvf.models.structure.element import Element
 from hvf.models.structure.geometry import ROTATION, Placement, Point, Position, X, Y
-from hvf.study.kinds.devices import ReadDevice, read_device, read_ends, without
+from hvf.study.kinds.devices import ReadDevice, read_device, read_ends
 from hvf.study.kinds.elements import EndsSpec
 from hvf.study.nodes import Node
 from hvf.study.scope import Scope, names_of
@@ -73,12 +73,12 @@ def read_placed(
     scope: Scope, node: Node, nodes: list[str], centres: dict[str, Position]
 ) -> tuple[ReadDevice, Placement]:
     """Without `at`, an element acts at the centre of its `to` node, or else at that of its `from` node."""
-    bare = without(node, PlacementSpec.model_fields)
+    bare = node.without(*PlacementSpec.model_fields)
     if node["direction"].text == ROTATION:
         device = _torsion(scope, bare, nodes)
     else:
         device = read_device(scope, bare, nodes, in_plan=True)
-    scope.context.spec(without(node, set(node.entries) - set(PlacementSpec.model_fields)), PlacementSpec)
+    scope.context.spec(node.without(*bare.entries), PlacementSpec)
     centre = centres.get(device.device.end) or centres.get(device.device.start) or Position()
     return device, Placement(read_position(scope, node["at"]) if node["at"] else centre, _angle(scope, node))
 

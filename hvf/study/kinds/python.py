@@ -38,7 +38,8 @@ def build(scope: Scope, node: Node) -> Built:
     module = home.carry(where, path)
     with context.about_file(where):
         tree = context.once(_parsed, path)
-    if name not in (defined := set(_names(tree))) and "*" not in defined:
+    defined = set(_names(tree))
+    if name not in defined and "*" not in defined:
         functions = [part.name for part in tree.body if isinstance(part, ast.FunctionDef)]
         raise context.refuse(where, f"{path.name} has no '{name}'. {suggest(name, functions, 'functions')}")
     carried = [file for item, other in depends for file in home.depend(item, other)]
@@ -103,4 +104,5 @@ def _import_stems(tree: ast.Module, path: Path, root: Path) -> Iterator[Path]:
                 stem = path.parents[min(level, len(path.parents)) - 1] if level else root
                 for word in f"{module}.{alias.name}".split("."):
                     if word not in ("", "*"):
-                        yield (stem := stem / word)
+                        stem = stem / word
+                        yield stem

@@ -46,7 +46,8 @@ def read_conversion(context: Context, node: Node, spec: ConversionSpec) -> tuple
         raise context.refuse(node["dt"], "Both `time` and `dt` are given. Keep one.")
     if spec.rows and spec.rows[0] > spec.rows[1]:
         raise context.refuse(node["rows"], "The rows end before they start. Give [first, last].")
-    if not (scale := context.constant(node["scale"], PURE)[0] if node["scale"] else 1.0):
+    scale = context.constant(node["scale"], PURE)[0] if node["scale"] else 1.0
+    if not scale:
         raise context.refuse(node["scale"], "A scale of 0 wipes the signal out. Give the real factor.")
     conversion = Conversion((spec.rows[0], spec.rows[1]) if spec.rows else None, scale, _duration(context, node["dt"]))
     return conversion, context.unit(node["unit"]) if node["unit"] else None
@@ -55,7 +56,8 @@ def read_conversion(context: Context, node: Node, spec: ConversionSpec) -> tuple
 def _duration(context: Context, node: Node) -> float | None:
     if not node:
         return None
-    if not (seconds := context.constant(node, DURATION)[0]) > 0:
+    seconds = context.constant(node, DURATION)[0]
+    if not seconds > 0:
         raise context.refuse(node, "This must be a time above 0. Check it.")
     return seconds
 

@@ -1,6 +1,5 @@
 """`kind: table`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,15 +9,21 @@ from hvf.arrays import Array
 from hvf.data import Column
 from hvf.errors import Fault
 from hvf.inference.priors import Parameter, special
+from hvf.language.units import Dimension
 from hvf.models.records import SeriesRecord
 from hvf.models.table import Table
+from hvf.study.columns import source_of, stated_unit
 from hvf.study.context import Context, Refused
 from hvf.study.kinds import Built
 from hvf.study.nodes import Node
 from hvf.study.records import Test
 from hvf.study.scope import Scope
-from hvf.study.signals import source_of, stated_unit
 from hvf.study.specs import MAX_DRAWS, DialectSpec, Name, key
+
+PRINTED = 1e-5
+"""A value that was printed to six digits may lie outside its prior by this share."""
+CHANCE_GAP, HARMLESS_GAP = 2.5, 0.02
+"""True draws exceed a Kolmogorov distance of the first over √n once in 100,000. The second is always allowed."""
 
 
 class TableModelSpec(DialectSpec):
@@ -45,7 +50,7 @@ def build(scope: Scope, node: Node) -> Built:
     context.spec(node, TableModelSpec)
     if isinstance(context, Drafting):
         return Built(Table({}, {}, {}), None, names)
-    parameters = {p.name: p for record in scope.own for group in scope.bind(record, names)[1:] for p in group}
+    parameters = {each.name: each for record in scope.own for each in scope.bind(record, names).parameters}
     draws = {name: _draws(scope, node, parameter) for name, parameter in sorted(parameters.items())}
     outputs: dict[str, dict[str, Array]] = {}
 
@@ -54,7 +59,7 @@ def build(scope: Scope, node: Node) -> Built:
         assert isinstance(record, SeriesRecord)
         if record.use == "candidate":
             context.faults.add(test.node["use"], "A table of results cannot be run on a new test. Remove this record.")
-        if record.use == "holdout" and scope.bind(record.name, names)[2]:
+        if record.use == "holdout" and scope.bind(record.name, names).own:
             context.faults.add(test.node, "A table cannot fit a held-out record's own parameters. Make them shared.")
         for output, measured in test.outputs.items() if record.use != "predict" else ():
             columns = [_column(context, node, name) for name in prediction_columns(record, output, len(scope.own) > 1)]
@@ -73,7 +78,7 @@ def _column(context: Context, node: Node, name: str) -> Column:
         return source.column(name, node["variable"].text or None)
 
 
-def _factor(context: Context, node: Node, column: Column, need: object) -> float:
+def _factor(context: Context, node: Node, column: Column, need: Dimension | None) -> float:
     """A column is in the unit that its heading states, or else in SI units."""
     unit = stated_unit(context, node["unit"], column)
     if unit and need not in (None, unit.dimension):
@@ -96,18 +101,24 @@ def _draws(scope: Scope, node: Node, parameter: Parameter) -> Array:
     if len(values) > MAX_DRAWS:
         raise context.refuse(node["file"], f"A table may have {MAX_DRAWS:,} rows. Keep a random part of it.")
     z = parameter.standardise(values)
-    if (stray := np.flatnonzero(~np.isclose(parameter.transform(z), values, 1e-5, 1e-5 * np.nanstd(values)))).size:
-        _refuse_row(context, context.path(node["file"]), column.lines, stray, parameter.name)
-    levels = special().ndtr(np.sort(z))
-    # Between ties, as on a grid, the rows' distribution function is taken at the middle of its step.
-    ranks = (np.searchsorted(levels, levels, "left") + np.searchsorted(levels, levels, "right")) / (2 * len(z))
-    if np.abs(ranks - levels).max() > 0.5 / len(np.unique(z)) + max(2.5 / np.sqrt(len(z)), 0.02):
+    is_inside = np.isclose(parameter.transform(z), values, PRINTED, PRINTED * np.nanstd(values))
+    if not is_inside.all():
+        raise _refuse_row(context, context.path(node["file"]), column, int(is_inside.argmin()), parameter.name)
+    if not _is_standard_normal(z):
         message = f"The values of '{parameter.name}' do not follow its prior, so the evidence would be wrong."
         raise context.refuse(node["file"], f"{message} State the prior that they were drawn from, or use `hvf draws`.")
     return z
 
 
-def _refuse_row(context: Context, path: Path, lines: Sequence[int] | Array | None, rows: Array, name: str) -> None:
-    message = f"'{name}' is missing, or outside its prior, in row {rows[0] + 1}. Check its unit and its prior."
-    context.faults.include(Fault(message, str(path), None if lines is None else int(lines[rows[0]])))
-    raise Refused
+def _is_standard_normal(z: Array) -> bool:
+    levels = special().ndtr(np.sort(z))
+    # Between ties, as on a grid, the rows' distribution function is taken at the middle of its step.
+    ranks = (np.searchsorted(levels, levels, "left") + np.searchsorted(levels, levels, "right")) / (2 * len(z))
+    half_step = 0.5 / len(np.unique(z))
+    return bool(np.abs(ranks - levels).max() <= half_step + max(CHANCE_GAP / np.sqrt(len(z)), HARMLESS_GAP))
+
+
+def _refuse_row(context: Context, path: Path, column: Column, row: int, name: str) -> Refused:
+    message = f"'{name}' is missing, or outside its prior, in row {row + 1}. Check its unit and its prior."
+    context.faults.include(Fault(message, str(path), None if column.lines is None else int(column.lines[row])))
+    return Refused()

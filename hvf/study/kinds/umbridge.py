@@ -53,15 +53,18 @@ def build(scope: Scope, node: Node) -> Built:
         config = json.dumps(node["config"].plain() or {}, sort_keys=True, allow_nan=False)
     except ValueError:
         raise context.refuse(node["config"], "JSON has no infinite numbers, and no NaN. Remove them.") from None
-    server = Server(_url(context, node["url"]), spec.name, vectors, config, {n: part for n, (part, _) in read.items()})
-    names, dimensions = {name for vector in vectors for name in vector}, {n: d for n, (_, d) in read.items()}
+    outputs = {name: vector for name, (vector, _) in read.items()}
+    dimensions = {name: dimension for name, (_, dimension) in read.items()}
+    server = Server(_url(context, node["url"]), spec.name, vectors, config, outputs)
+    names = {name for vector in vectors for name in vector}
     depends = [*home.digests, node["version"].text]
     result = built(scope, node, spec, server, depends, names, dimensions, RECORD_BLANK not in config, TIMEOUT)
 
     def check(test: Test) -> None:
         result.check(test)
         for name in names & set(test.input_nodes):
-            if delay := test.input_nodes[name]["delay"]:
+            delay = test.input_nodes[name]["delay"]
+            if delay:
                 context.faults.add(delay, "A server gets an input's values, not its times. Send the delay in `input`.")
 
     return replace(result, check=check)

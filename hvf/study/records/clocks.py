@@ -30,9 +30,9 @@ def with_clock(scope: Scope, record: str, output: Measured) -> Series:
 def _check_rate(scope: Scope, record: str, output: Measured, shift: Shift) -> None:
     """A slow clock's last samples were taken later than they say, and the model must be known until then."""
     key = output.node["clock_rate"]
-    bindings, shared, own = scope.bind(record, shift.rate.names)
-    ends = {parameter.name: parameter.transform(PRIOR_ENDS) for parameter in (*shared, *own)}
-    rates = evaluate(shift.bound(bindings).rate, ends)
+    binding = scope.bind(record, shift.rate.names)
+    ends = {parameter.name: parameter.transform(PRIOR_ENDS) for parameter in binding.parameters}
+    rates = evaluate(shift.bound(binding.exprs).rate, ends)
     if not CLOCK_RATES[0] <= rates.min() <= rates.max() <= CLOCK_RATES[1]:
         raise scope.context.refuse(key, f"This runs from {rates.min():g} to {rates.max():g}. {RATE_MEANS}")
     last_safe = shift.origin + (shift.time[-1] - shift.origin) * rates.min()

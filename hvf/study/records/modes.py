@@ -28,7 +28,7 @@ from hvf.study.noise import read_noise
 from hvf.study.records.base import Comparison, Test, each
 from hvf.study.records.shapes import chosen_shapes, is_universal, universal
 from hvf.study.scope import Scope
-from hvf.study.signals import read_samples
+from hvf.study.signals import Samples, read_samples
 from hvf.study.specs import (
     DampingSpec,
     FrequenciesSpec,
@@ -76,8 +76,10 @@ class ModesTest(Test):
         stated = {name: channel for name, channel in self.channels.items() if noise[name]}
         if MAC in stated and SHAPES in stated:
             raise scope.context.refuse(noise[SHAPES], "`mac` and `shapes` would count the same shapes twice. Keep one.")
-        for key in filter(None, (noise[name]["clipped"] for name in stated)):
-            raise scope.context.refuse(key, "Only the readings of a sensor can be clipped, not modes. Remove this.")
+        for name in stated:
+            if noise[name]["clipped"]:
+                message = "Only the readings of a sensor can be clipped, not modes. Remove this."
+                raise scope.context.refuse(noise[name]["clipped"], message)
         channels = each(stated, lambda name, channel: replace(channel, noise=read_noise(scope, noise[name], channel)))
         if DAMPING in channels:
             _check_damping_noise(scope, noise[DAMPING], channels[DAMPING])
@@ -188,28 +190,32 @@ def _frequencies(context: Context, node: Node) -> tuple[Array, int]:
     if is_universal(context, node):
         values = universal(context, node).frequencies
     else:
-        whole = node.holding({key: child for key, child in node.entries.items() if key != "rows"})
-        samples = read_samples(context, whole)
-        values, unit = samples.values, samples.unit
-        if node["transform"]:
-            factor = unit.factor if unit and unit.dimension == FREQUENCY else 1.0
-            values = (
-                Conditioning(values, transform=read_transform(context, node["transform"]))(values / factor) * factor
-            )
-        if unit and unit.dimension == FREQUENCY**2:
-            with np.errstate(invalid="ignore"):
-                roots = values if node["transform"] else np.sqrt(values)
-            values = roots if power_of_cycles(unit) else roots / (2 * np.pi)
-        elif unit and unit.angular is None:
-            message = f"Frequencies cannot be in {unit.text}. Give `unit` as Hz, rad/s, or rad^2/s^2 for eigenvalues."
-            raise context.refuse(node["unit"] or node, message)
-        elif unit:
-            values = values * (unit.to_hertz / unit.factor)
+        values = _in_hertz(context, node, read_samples(context, node.without("rows")))
     chosen = values[chosen_rows(context, node, len(values))]
-    if not (sound := np.isfinite(chosen) & (chosen > 0)).all():
+    sound = np.isfinite(chosen) & (chosen > 0)
+    if not sound.all():
         message = f"Frequency {sound.argmin() + 1} is missing or not above 0."
         raise context.refuse(node, f"{message} Leave gaps and rigid-body modes out, with `rows`.")
     return chosen, len(values)
+
+
+def _in_hertz(context: Context, node: Node, samples: Samples) -> Array:
+    """From frequencies or their squares. A `transform` is taken to give frequencies."""
+    values, unit = samples.values, samples.unit
+    if node["transform"]:
+        factor = unit.factor if unit and unit.dimension == FREQUENCY else 1.0
+        transformed = Conditioning(values, transform=read_transform(context, node["transform"]))
+        values = transformed(values / factor) * factor
+    if unit is None:
+        return values
+    if unit.dimension == FREQUENCY**2:
+        with np.errstate(invalid="ignore"):
+            roots = values if node["transform"] else np.sqrt(values)
+        return roots if power_of_cycles(unit) else roots / (2 * np.pi)
+    if unit.angular is None:
+        message = f"Frequencies cannot be in {unit.text}. Give `unit` as Hz, rad/s, or rad^2/s^2 for eigenvalues."
+        raise context.refuse(node["unit"] or node, message)
+    return values * (unit.to_hertz / unit.factor)
 
 
 def _places(context: Context, node: Node, given: list[int] | None, frequencies: Array) -> Array:
@@ -227,7 +233,8 @@ def _sensors(context: Context, modes: Node, defaults: dict[str, Node]) -> tuple[
     if node.entries:
         values = read_samples(context, _table_node(context, node, defaults, ListSpec)).values
         return tuple(f"{value:.12g}" for value in values)
-    if not (items := list(node)) or not all(item.text for item in items):
+    items = list(node)
+    if not items or not all(item.text for item in items):
         raise context.refuse(node, "Shapes need `sensors`. List a mass name or a DOF number for each of their rows.")
     return tuple(item.text for item in items)
 
@@ -239,7 +246,7 @@ def _damping(context: Context, node: Node, defaults: dict[str, Node], total: int
         ratios, stated = np.array([ratio for ratio, _ in read]), np.array([unit is not None for _, unit in read])
     else:
         listed = _table_node(context, node, defaults, DampingSpec)
-        samples = read_samples(context, listed.holding({k: v for k, v in listed.entries.items() if k != "rows"}))
+        samples = read_samples(context, listed.without("rows"))
         context.check_dimension(node, samples.unit and samples.unit.dimension, PURE, "This")
         ratios, stated = samples.values, np.full(len(samples.values), samples.unit is not None)
     if len(ratios) != total:

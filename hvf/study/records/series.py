@@ -26,7 +26,7 @@ from hvf.study.records.clocks import with_clock
 from hvf.study.scope import Scope
 from hvf.study.signals import Samples, read_samples, with_defaults
 from hvf.study.specs import RecordSpec, SharedSignalSpec
-from hvf.study.timing import Span, check_bare_times, is_uncertain, may_count_from_zero, read_clock, shortest_step
+from hvf.study.timing import Span, check_bare_times, in_window, is_uncertain, may_count_from_zero, read_clock
 
 OUTPUTS_ONLY = ("band", "every", "delay", "clock_rate")
 """On a record these pass over its inputs: the structure felt them whole, and a model would be filtered twice."""
@@ -129,7 +129,7 @@ def read_series(context: Context, name: str, node: Node, spec: RecordSpec) -> Se
     check_bare_times(context, node, read.values())
     inputs = {label: signal.key for label, signal in sorted(node["inputs"].entries.items())}
     outputs = {label: signal.key for label, signal in sorted(node["outputs"].entries.items())}
-    inside = {key: _in_window(context, node["window"], times[key]) for key in outputs.values()}
+    inside = {key: in_window(context, node["window"], times[key]) for key in outputs.values()}
 
     def last_asked(key: str, _: object) -> float:
         clock = read_clock(context, read[key].node, float(times[key][0]))
@@ -187,9 +187,11 @@ def _reaching_back(signal: Signal, start: float) -> Signal:
 def _times(context: Context, node: Node, read: dict[str, Samples], driven: bool) -> tuple[dict[str, Array], bool]:
     """Each signal's times, and whether they are times at all. One that has none is matched with the others by row."""
     clocked = [samples for samples in read.values() if samples.clocked]
-    for other in (samples for samples in clocked if samples.path != clocked[0].path):
-        cause = "Clock times count from each file's own first row, so those of two files may not line up."
-        raise context.refuse(other.node["time"], f"{cause} Put the signals in one file, or give `dt` and any `delay`.")
+    for other in clocked:
+        if other.path != clocked[0].path:
+            cause = "Clock times count from each file's own first row, so those of two files may not line up."
+            fix = "Put the signals in one file, or give `dt` and any `delay`."
+            raise context.refuse(other.node["time"], f"{cause} {fix}")
     timed = [samples.time for samples in read.values() if samples.time is not None]
     if not timed:
         return _row_numbers(context, node, read, driven), False
@@ -208,8 +210,9 @@ def _times(context: Context, node: Node, read: dict[str, Samples], driven: bool)
 
 def _row_numbers(context: Context, node: Node, read: dict[str, Samples], driven: bool) -> dict[str, Array]:
     keys = [node["window"], node["start"], *(samples.node[key] for samples in read.values() for key in NEED_TIME)]
-    for key in filter(None, keys):
-        raise context.refuse(key, f"This needs times, and the record has only rows. {_give_time(read.values())}")
+    for key in keys:
+        if key:
+            raise context.refuse(key, f"This needs times, and the record has only rows. {_give_time(read.values())}")
     lengths = {key: len(samples.values) for key, samples in read.items()}
     if driven and len(set(lengths.values())) > 1:
         counts = ", ".join(f"{key.rpartition('.')[2]} has {count:,}" for key, count in lengths.items())
@@ -222,11 +225,3 @@ def _give_time(signals: Iterable[Samples]) -> str:
     """The fix, with what a file's reader says of why it gives no time."""
     note = next((samples.note for samples in signals if samples.note), "")
     return f"Give `time` or `dt`. {note}".rstrip()
-
-
-def _in_window(context: Context, window: Node, time: Array) -> Array:
-    low, high = [context.constant(edge, DURATION)[0] if edge else None for edge in window] or (None, None)
-    if low is not None and high is not None and low > high:
-        raise context.refuse(window, "The window ends before it starts. Give [from, to].")
-    slack = 1e-6 * shortest_step(time, 1e-3)
-    return (time >= (-np.inf if low is None else low - slack)) & (time <= (np.inf if high is None else high + slack))

@@ -103,7 +103,8 @@ def _at_points(context: Context, points: Node, modes: data.Modes) -> Array:
         raise context.refuse(points, f"Give `points`: each sensor's node and direction in the file, as [{example}].")
     rows = []
     for item in points:
-        if not (point := _POINT.fullmatch(item.text.strip())) or point[3].lower() not in directions:
+        point = _POINT.fullmatch(item.text.strip())
+        if not point or point[3].lower() not in directions:
             message = f"'{clip(item.text)}' is not a node and one of the directions {', '.join(directions)}."
             raise context.refuse(item, f"{message} Write it like 12x or 14-z.")
         if point[1] not in nodes:
