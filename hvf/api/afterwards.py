@@ -12,8 +12,8 @@ from hvf.api.stages import Result, load
 from hvf.planning.document import plan_json
 from hvf.planning.publish import check, plan_into
 from hvf.prediction.document import forecast_json
-from hvf.prediction.draws import NoPrediction
-from hvf.prediction.publish import NothingValidated, checked, predict_into
+from hvf.prediction.no_answer import NoPrediction, NothingValidated
+from hvf.prediction.publish import checked, predict_into
 from hvf.prediction.request import Request, parse_limit
 from hvf.reporting import forecast_tables, plan_tables, suite_tables
 from hvf.reporting.notebook import as_html

@@ -91,8 +91,7 @@ def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int
 @contextmanager
 def answering(study: Path, as_json: bool) -> Iterator[None]:
     """Ends the command, with its exit code, where there is no verdict to build on or no number to trust."""
-    from hvf.prediction.draws import NoPrediction
-    from hvf.prediction.publish import NothingValidated
+    from hvf.prediction.no_answer import NoPrediction, NothingValidated
 
     try:
         yield

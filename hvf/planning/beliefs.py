@@ -10,7 +10,8 @@ from hvf.errors import InputError
 from hvf.inference.priors import Prior
 from hvf.inference.sample import resample
 from hvf.likelihood.channel import Channel
-from hvf.likelihood.problem import Experiment, ModelClass
+from hvf.likelihood.problem import Experiment, ModelClass, Problem
+from hvf.prediction.contributors import Contributor, all_fits
 from hvf.results.result import Status, StudyResult
 from hvf.stages.findings import Findings
 from hvf.stages.weighing import Weighing
@@ -23,13 +24,12 @@ LEAST_PROBABILITY = 0.002
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """``model_error`` is the structured error that the class left. With no ``posterior``, it has only its prior."""
+    """``fitted`` has what the stages found of the class. Without that, it has only its prior."""
 
     model_class: ModelClass
     probability: float
     prior: Prior
-    posterior: Weighing | None = None
-    model_error: float = 0.0
+    fitted: Contributor | None = None
 
     @property
     def name(self) -> str:
@@ -38,8 +38,9 @@ class Belief:
     def draw(self, count: int, more: int, rng: np.random.Generator) -> Array:
         """Equally likely ``z``, with ``more`` axes for the test's own parameters."""
         z = rng.standard_normal((count, len(self.prior) + more))
-        if self.posterior is not None:
-            z[:, : len(self.prior)] = self.posterior.z[rng.permutation(resample(self.posterior.weights, count))]
+        if self.fitted:
+            posterior = self.fitted.posterior
+            z[:, : len(self.prior)] = posterior.z[rng.permutation(resample(posterior.weights, count))]
         return z
 
 
@@ -94,14 +95,20 @@ def from_posteriors(findings: Findings, result: StudyResult) -> Beliefs:
     standing = result.with_status(Status.VALIDATED, Status.OUTRANKED)
     least = LEAST_PROBABILITY * chances[result.validated[0]]
     names = [name for name in standing if chances[name] >= least][:MOST_CLASSES]
-    total, classes = sum(chances[name] for name in names), {each.name: each for each in findings.study.classes}
+    total = sum(chances[name] for name in names)
+    classes = {each.name: each for each in findings.study.classes}
     beliefs = []
     for name in names:
-        posterior, error = selection.weighings[name], result.classes[name].structured_error or 0.0
+        posterior, probability = selection.weighings[name], chances[name] / total
         assert isinstance(posterior, Weighing)
-        beliefs.append(Belief(classes[name], chances[name] / total, selection.problems[name].prior, posterior, error))
-    tempering: dict[tuple[str, str], list[Tempering]] = {}
-    fitted = [(e, channel) for e in selection.problems[names[0]].experiments for channel in e.channels]
-    for (experiment, channel), factor in zip(fitted, findings.factors.tolist(), strict=True):
-        tempering.setdefault((channel.kind, channel.name), []).append(Tempering(factor, _spacing(experiment, channel)))
-    return Beliefs(beliefs, tempering)
+        fitted = Contributor(classes[name], posterior, probability, all_fits(posterior, findings.verdicts.get(name)))
+        beliefs.append(Belief(classes[name], probability, selection.problems[name].prior, fitted))
+    return Beliefs(beliefs, _tempering(selection.problems[names[0]], findings.factors))
+
+
+def _tempering(problem: Problem, factors: Array) -> dict[tuple[str, str], list[Tempering]]:
+    channels = [(experiment, channel) for experiment in problem.experiments for channel in experiment.channels]
+    found: dict[tuple[str, str], list[Tempering]] = {}
+    for (experiment, channel), factor in zip(channels, factors.tolist(), strict=True):
+        found.setdefault((channel.kind, channel.name), []).append(Tempering(factor, _spacing(experiment, channel)))
+    return found

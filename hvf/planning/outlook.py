@@ -12,25 +12,51 @@ from hvf.language.expressions import ONE
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.problem import Experiment, Problem
 from hvf.planning.beliefs import Belief
-from hvf.prediction.draws import NoPrediction
+from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.response import histories
 from hvf.prediction.step import PROBES, typical_of
 from hvf.running.evaluator import Evaluator
-from hvf.running.step import control, reference_level
+from hvf.running.step import Step, control, reference_level
 
 STEP_ERROR = 0.3
 """The most that a finer time step may move a probe, in standard deviations of the whole test's noise."""
 STRAIGHT = 0.25
 """A response is taken as linear in the parameters if that leaves this χ² over the whole test."""
 COSTLY_DRAWS, COSTLY_DRAWS_EACH = 60, 4
+"""A user's solver runs the first number of times, or the second for each parameter if that is more."""
 
 
-def posed(belief: Belief, experiment: Experiment, count: int, rng: np.random.Generator) -> tuple[Problem, Array]:
-    """The test with only the parameters that it depends on, and draws of their ``z``."""
-    own = [each for each in experiment.prior.parameters if each.name not in belief.prior.columns]
-    whole = Prior((*belief.prior.parameters, *own))
-    axes = sorted({*whole.with_parents(experiment.names), *whole.correlated})
-    return Problem(whole.part(axes), (experiment,)), belief.draw(count, len(own), rng)[:, axes]
+@dataclass(frozen=True, eq=False)
+class PosedTest:
+    """One class on a candidate. ``draws`` are equally likely ``z`` of the ``prior`` of all the class's parameters.
+
+    Its `problem` and `z` have only those that the test depends on.
+    """
+
+    experiment: Experiment
+    prior: Prior
+    draws: Array
+
+    @staticmethod
+    def of(belief: Belief, experiment: Experiment, count: int, rng: np.random.Generator) -> "PosedTest":
+        own = [each for each in experiment.prior.parameters if each.name not in belief.prior.columns]
+        return PosedTest(experiment, Prior((*belief.prior.parameters, *own)), belief.draw(count, len(own), rng))
+
+    @cached_property
+    def _axes(self) -> list[int]:
+        return sorted({*self.prior.with_parents(self.experiment.names), *self.prior.correlated})
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem(self.prior.part(self._axes), (self.experiment,))
+
+    @cached_property
+    def z(self) -> Array:
+        return self.draws[:, self._axes]
+
+    def values(self, count: int) -> dict[str, Array]:
+        """Of all the parameters, in the first draws."""
+        return self.prior.transform(self.draws[:count])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +73,18 @@ class Outlook:
         return self.evaluator.problem
 
     @cached_property
-    def _level(self) -> int:
+    def step(self) -> Step:
         probes = self.z[:PROBES]
 
         def needed(level: int) -> int:
-            coarse, fine = (self._run(probes, each) for each in (level, reference_level(self._problem.forward, level)))
+            coarse = self._run(probes, level)
+            fine = self._run(probes, reference_level(self._problem.forward, level))
             moves = np.sum(((coarse - fine) / self._scales(fine, probes)) ** 2, axis=1)
             ran = np.isfinite(fine).all(axis=1)
-            return level + bool(ran.any() and not np.median(moves[ran]) < STEP_ERROR**2)
+            accurate = not ran.any() or np.median(moves[ran]) < STEP_ERROR**2
+            return level if accurate else level + 1
 
-        return control(self._problem.forward, 0, needed).level
+        return control(self._problem.forward, 0, needed)
 
     def _run(self, z: Array, level: int) -> Array:
         return np.hstack(histories(self.evaluator, z, level))
@@ -84,7 +112,7 @@ class Outlook:
     @cached_property
     def _simulated(self) -> Array:
         costly = max(COSTLY_DRAWS, COSTLY_DRAWS_EACH * self.z.shape[1])
-        predicted = self._run(self.z[: costly if self._problem.forward.costly else None], self._level)
+        predicted = self._run(self.z[: costly if self._problem.forward.costly else None], self.step.level)
         if not np.isfinite(predicted).all(axis=1).any():
             record = self._problem.experiments[0].record.name
             raise NoPrediction(f"No draw of class '{self.name}' could be simulated on '{record}'. Check its inputs.")
@@ -124,7 +152,8 @@ class Outlook:
 
         def respond(x: Array) -> Array:
             z = mean + (x * sds) @ axes.T
-            return self._decorrelated(_with_ones(z) @ self._line if self.is_on_a_line else self._run(z, self._level))
+            predicted = _with_ones(z) @ self._line if self.is_on_a_line else self._run(z, self.step.level)
+            return self._decorrelated(predicted)
 
         return Pool((self.z - mean) @ axes / sds, self._decorrelated(self._predicted), respond)
 

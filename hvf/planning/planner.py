@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from hvf.arrays import Array
-from hvf.likelihood.problem import Experiment, Problem
+from hvf.likelihood.problem import Experiment
 from hvf.models.records import Interpolation
 from hvf.planning.beliefs import Belief, Beliefs
 from hvf.planning.document import CandidateScore, Score
-from hvf.planning.outlook import Outlook, posed, typical_readings
-from hvf.planning.risk import risk
+from hvf.planning.outlook import Outlook, PosedTest, typical_readings
+from hvf.planning.risk import Risk, risk
 from hvf.planning.scoring import score
 from hvf.prediction.document import Caution
 from hvf.prediction.request import Limit, experiments_of
@@ -23,6 +23,7 @@ from hvf.study.candidates import Setup
 EFFORT, TESTS = 2_000_000, (300, 8000)
 """Steps and samples of all the simulated tests of a setup, and the fewest and most of those."""
 POOL_NUMBERS, POOL_DRAWS = 1 << 22, (300, 4000)
+"""Samples in all of a class's draws, and the fewest and most of those."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Planner:
     interpolation: Interpolation | None
     cautions: list[Caution] = field(default_factory=list)
     _scores: dict[Setup, Score] = field(default_factory=dict)
+    _risks: dict[float, Risk] = field(default_factory=dict)
     _typicals: dict[float, dict[str, Array]] = field(default_factory=dict)
 
     def best(self) -> CandidateScore:
@@ -50,6 +52,9 @@ class Planner:
             larger = [Setup(amplitude, (*chosen, name)) for name in offered if name not in chosen]
             chosen = tuple(_best([self._score(setup) for setup in larger]).added)
         found = self._score(Setup(amplitude, chosen))
+        warning = self._risks[amplitude].extrapolation if amplitude in self._risks else None
+        if warning:
+            self.cautions.append(Caution("extrapolation", self.beliefs.classes[0].name, warning, self.name))
         alone.sort(key=lambda each: each.merit, reverse=True)
         return CandidateScore(**structs.asdict(found), amplitudes=amplitudes, sensors=alone)
 
@@ -58,36 +63,47 @@ class Planner:
             self._scores[setup] = self._simulate(setup)
         return self._scores[setup]
 
+    @property
+    def _chances(self) -> Array:
+        return np.array([each.probability for each in self.beliefs.classes])
+
     def _simulate(self, setup: Setup) -> Score:
-        classes, chances = self.beliefs.classes, np.array([each.probability for each in self.beliefs.classes])
-        problems = self._problems(classes, setup, self._typical(setup.amplitude))
+        classes = self.beliefs.classes
+        posed = self._posed(classes, setup, self._typical(setup.amplitude))
+        has_limits = bool(self.limits) and posed[0].experiment.history is not None
+        chance_of_passing = self._risk(posed, setup.amplitude).probability if has_limits else None
         with ExitStack() as stack:
             outlooks = []
-            for belief, (problem, z) in zip(classes, problems, strict=True):
-                evaluator = stack.enter_context(self.run.evaluator(f"plan {belief.name}", problem))
-                factors = [self.beliefs.factor(problem.experiments[0], channel) for channel in problem.channels]
-                outlooks.append(Outlook(belief.name, evaluator, z, factors))
-            effort = max(problem.forward.coarsest_steps + problem.width for problem, _ in problems)
+            for belief, test in zip(classes, posed, strict=True):
+                evaluator = stack.enter_context(self.run.evaluator(f"plan {belief.name}", test.problem))
+                factors = [self.beliefs.factor(test.experiment, channel) for channel in test.problem.channels]
+                outlooks.append(Outlook(belief.name, evaluator, test.z, factors))
+            effort = max(test.problem.forward.coarsest_steps + test.problem.width for test in posed)
             tests = int(np.clip(EFFORT // (effort * len(classes)), *TESTS))
-            found = score(outlooks, chances, tests, setup, self.run.random(classes[0].model_class, "plan tests"))
-            self.cautions.extend(self._linearised(each) for each in outlooks if each.is_on_a_line > each.is_straight)
-        if not self.limits or problems[0][0].experiments[0].history is None:
-            return found
-        risks = [risk(self.run, belief, *each, self.limits) for belief, each in zip(classes, problems, strict=True)]
-        return structs.replace(found, risk=min(float(chances @ risks), 1.0))
+            found = score(outlooks, self._chances, tests, setup, self.run.random(classes[0].model_class, "plan tests"))
+            for outlook in outlooks:
+                self._check(outlook)
+        return structs.replace(found, risk=chance_of_passing)
+
+    def _risk(self, posed: Sequence[PosedTest], amplitude: float) -> Risk:
+        """It is the same whichever sensors are added. The most probable class says how far the test goes."""
+        if amplitude not in self._risks:
+            pairs = zip(self.beliefs.classes, posed, strict=True)
+            risks = [risk(self.run, belief, test, self.limits, amplitude) for belief, test in pairs]
+            probability = float(self._chances @ [each.probability for each in risks])
+            self._risks[amplitude] = Risk(min(probability, 1.0), risks[0].extrapolation)
+        return self._risks[amplitude]
 
     def _typical(self, amplitude: float) -> dict[str, Array]:
         if amplitude not in self._typicals:
             everything = Setup(amplitude, tuple(self.run.study.space.candidates[self.name].could_add))
             leader = self.beliefs.classes[0]
-            ((problem, z),) = self._problems([leader], everything, {})
-            with self.run.evaluator(f"plan {leader.name}", problem) as evaluator:
-                self._typicals[amplitude] = typical_readings(evaluator, z)
+            (test,) = self._posed([leader], everything, {})
+            with self.run.evaluator(f"plan {leader.name}", test.problem) as evaluator:
+                self._typicals[amplitude] = typical_readings(evaluator, test.z)
         return self._typicals[amplitude]
 
-    def _problems(
-        self, classes: Sequence[Belief], setup: Setup, typical: Mapping[str, Array]
-    ) -> list[tuple[Problem, Array]]:
+    def _posed(self, classes: Sequence[Belief], setup: Setup, typical: Mapping[str, Array]) -> list[PosedTest]:
         study, found = self.run.study, []
         with study.space.checked():
             space = study.space.as_if_run(self.name, setup, typical)
@@ -100,18 +116,26 @@ class Planner:
                 experiment = replace(experiment, simulator=model.bind(experiment.record, experiment.bindings))
                 samples = sum(map(len, experiment.channels))
                 count = int(np.clip(POOL_NUMBERS // samples, *POOL_DRAWS))
-                found.append(posed(belief, experiment, count, self.run.random(belief.model_class, "plan")))
+                found.append(PosedTest.of(belief, experiment, count, self.run.random(belief.model_class, "plan")))
         return found
 
     def _interpolated(self, experiment: Experiment) -> Experiment:
         chosen = self.interpolation
         return experiment.with_assumed(lambda signal: replace(signal, interpolation=chosen)) if chosen else experiment
 
-    def _linearised(self, outlook: Outlook) -> Caution:
-        cause = (
-            f"Each run of its solver is costly, so its response to '{self.name}' was taken as linear in the parameters."
-        )
-        return Caution("plan_linearised", outlook.name, f"{cause} It is not, so these figures are rough.", self.name)
+    def _check(self, outlook: Outlook) -> None:
+        if outlook.is_on_a_line and not outlook.is_straight:
+            message = (
+                f"Each run of its solver is costly, so its response to '{self.name}' was taken as linear in the "
+                "parameters. It is not, so these figures are rough."
+            )
+            self.cautions.append(Caution("plan_linearised", outlook.name, message, self.name))
+        if not outlook.step.converged:
+            message = (
+                f"Even at the finest time step, a finer one moves its response to '{self.name}' by more than the noise "
+                "would hide. So that test may tell less than these figures say."
+            )
+            self.cautions.append(Caution("step_not_converged", outlook.name, message, self.name))
 
 
 def _best(scores: Sequence[Score]) -> Score:

@@ -7,8 +7,7 @@ from hvf.errors import InputError, clip, suggest
 from hvf.planning.beliefs import from_posteriors, from_priors
 from hvf.planning.document import Plan, plan_json
 from hvf.planning.planner import Planner
-from hvf.prediction.draws import NoPrediction
-from hvf.prediction.publish import NothingValidated
+from hvf.prediction.no_answer import NoPrediction, NothingValidated
 from hvf.prediction.request import Limit, check_limit, refusal, unit_of
 from hvf.results.verdict import headline
 from hvf.stages.session import Session

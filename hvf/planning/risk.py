@@ -1,33 +1,51 @@
 """The chance that a test takes the specimen past a limit."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from hvf.arrays import Array
-from hvf.likelihood.problem import Problem
-from hvf.models.response import Response
 from hvf.planning.beliefs import Belief
-from hvf.prediction import step
+from hvf.planning.outlook import PosedTest
+from hvf.prediction.extremes import extremes_of
+from hvf.prediction.model_error import ModelError, allowance
+from hvf.prediction.reach import Gauges
 from hvf.prediction.request import Limit
-from hvf.prediction.response import extremes_of
+from hvf.prediction.response import as_rows, response_of
 from hvf.stages.run import Run
 
 DRAWS, COSTLY_DRAWS = 400, 60
+"""At the greatest risk that is advised, 400 draws leave a standard error of 0.01."""
 
 
-def risk(run: Run, belief: Belief, problem: Problem, z: Array, limits: Sequence[Limit]) -> float:
+@dataclass(frozen=True)
+class Risk:
+    """``extrapolation`` says how the test goes beyond the data, if it goes well beyond."""
+
+    probability: float
+    extrapolation: str | None = None
+
+
+def risk(run: Run, belief: Belief, test: PosedTest, limits: Sequence[Limit], amplitude: float) -> Risk:
     """Under one class, with its model's error. A draw that cannot be simulated counts as passing."""
-    experiment = problem.experiments[0]
-    assert experiment.history is not None
+    experiment, fitted = test.experiment, belief.fitted
     outputs = list(dict.fromkeys(limit.output for limit in limits))
-    record = experiment.history.wanting(outputs)
-    response = Response(tuple(problem.prior.names), belief.model_class.model, record, experiment.bindings)
-    sets = problem.prior.matrix(z[: COSTLY_DRAWS if problem.forward.costly else DRAWS])
-    growth = 1 + belief.model_error * run.random(belief.model_class, "risk").standard_normal((len(sets), 1))
+    count = min(COSTLY_DRAWS if test.problem.forward.costly else DRAWS, len(test.z))
+    values = test.values(count)
+    response = response_of(belief.model_class, experiment, values, outputs)
+    where = f"class '{belief.name}' on '{experiment.record.name}' at {amplitude:g} times its input"
+    errors, warning = dict.fromkeys(outputs, ModelError(0.0)), None
     with run.evaluator(f"risk {belief.name}", response) as evaluator:
-        steps = step.plan(evaluator, sets[: step.PROBES], np.inf)
-        if steps is None:
-            return 1.0
-        extremes = growth * extremes_of(evaluator.of(steps.response), sets, steps.level)
-    return float(np.any([limit.passed(extremes[outputs.index(limit.output)]) for limit in limits], axis=0).mean())
+        extremes = extremes_of(evaluator, as_rows(values, count), fitted.fitted_step if fitted else np.inf, where)
+        if extremes is None:
+            return Risk(1.0)
+        if fitted:
+            beyond = Gauges(evaluator, fitted, values).beyond_the_data(experiment, extremes.stepping.steps)
+            warning = beyond.warning
+            for name in outputs:
+                error = allowance(fitted, experiment.record.name, name).error
+                errors[name] = error.grown(beyond.growth.get(name, 1.0))
+    rng = run.random(belief.model_class, "risk")
+    erring = extremes.with_errors(errors, {name: rng.standard_normal(count) for name in outputs})
+    passed = np.any([limit.passed(erring[limit.output]) for limit in limits], axis=0)
+    return Risk(float(passed.mean()), warning)

@@ -12,6 +12,7 @@ from hvf.inference.sample import effective_size
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.prediction.request import refusal
 from hvf.prediction.response import equally_likely
+from hvf.prediction.step import step_length
 from hvf.results.parts import ChannelFit
 from hvf.stages.findings import Findings
 from hvf.stages.interpolation import interpolated
@@ -33,6 +34,11 @@ class Contributor:
     @property
     def name(self) -> str:
         return self.model_class.name
+
+    @property
+    def fitted_step(self) -> float:
+        """The time step of its fit, which no new record's may exceed."""
+        return step_length(self.model_class.problem.forward, self.posterior.level)
 
     def draw(self, experiment: Experiment, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """Equally likely parameter sets for a record, in random order."""
@@ -69,8 +75,9 @@ def contributors(
     found = []
     for each, posterior, weight in zip(classes, posteriors, odds / odds.sum(), strict=True):
         reduced = replace(each, model=each.model.reduced_like(fitted[each.name]))
-        fits = [*posterior.fit, *_held_out_fits(findings.verdicts.get(each.name))]
-        found.append(Contributor(reduced, posterior, float(weight), fits))
+        found.append(
+            Contributor(reduced, posterior, float(weight), all_fits(posterior, findings.verdicts.get(each.name)))
+        )
     return sorted(found, key=lambda contributor: (-contributor.weight, contributor.name))
 
 
@@ -96,7 +103,7 @@ def _posterior(run: Run, model_class: ModelClass, weighing: Weighing | Failure |
     return weighing
 
 
-def _held_out_fits(verdict: Verdict | Failure | None) -> list[ChannelFit]:
-    if not isinstance(verdict, Verdict):
-        return []
-    return [fit for held_out in verdict.holdouts.values() for fit in held_out.fit]
+def all_fits(posterior: Weighing, verdict: Verdict | Failure | None) -> list[ChannelFit]:
+    """Of the fitted channels, and of the held-out ones if stage 3 came to them."""
+    holdouts = verdict.holdouts.values() if isinstance(verdict, Verdict) else ()
+    return [*posterior.fit, *(fit for held_out in holdouts for fit in held_out.fit)]

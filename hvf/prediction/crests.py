@@ -26,6 +26,11 @@ def parabola_error(hidden: float) -> float:
     return 1.5 * hidden**2
 
 
+def at_samples(histories: Array) -> Array:
+    """The lowest and highest sample of each row."""
+    return np.column_stack([histories.min(axis=1), histories.max(axis=1)])
+
+
 def extremes(histories: Array) -> Array:
     """The lowest and highest value of each row, with a parabola through every crest and its two neighbours."""
     return np.column_stack([-_highest(-histories), _highest(histories)])

@@ -11,9 +11,10 @@ from hvf.models.records import DAMPING, ModesRecord
 from hvf.prediction.contributors import Contributor
 from hvf.prediction.curves import HERTZ, Curve, Vibration, vibration
 from hvf.prediction.document import Caution
-from hvf.prediction.draws import NoPrediction, RecordDraws
+from hvf.prediction.draws import RecordDraws
 from hvf.prediction.ensemble import Ensemble, Paths
 from hvf.prediction.model_error import Allowance, ModelError, allowance
+from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.output import OutputDraws, Version
 from hvf.prediction.request import Request, check_limit, experiments_of, outputs_for
 from hvf.prediction.response import batch_of, batches, histories, thinned

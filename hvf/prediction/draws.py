@@ -8,10 +8,6 @@ from hvf.prediction.document import Caution
 from hvf.prediction.output import OutputDraws
 
 
-class NoPrediction(Exception):
-    """The request is sound, but no number could be trusted."""
-
-
 @dataclass(eq=False)
 class RecordDraws:
     """Per output, the samples ``kept`` for its bands, and their ``times``; and ``classes[name][output]``.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.prediction import crests
 from hvf.prediction.document import Chance, Statistics
 from hvf.prediction.request import Limit
 from hvf.storage.store import plain
@@ -28,7 +29,7 @@ class Paths:
 
     @staticmethod
     def of(histories: Array, kept: Array | slice) -> "Paths":
-        return Paths(histories[:, kept].copy(), np.column_stack([histories.min(axis=1), histories.max(axis=1)]))
+        return Paths(histories[:, kept].copy(), crests.at_samples(histories))
 
     @staticmethod
     def joined(parts: Sequence["Paths"]) -> "Paths":

@@ -8,19 +8,19 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.likelihood.problem import Experiment
 from hvf.models.response import Response
-from hvf.prediction import crests
 from hvf.prediction.contributors import Contributor, with_fresh
 from hvf.prediction.curve_draws import CurveDraws
 from hvf.prediction.document import Caution
-from hvf.prediction.draws import NoPrediction, RecordDraws
+from hvf.prediction.draws import RecordDraws
 from hvf.prediction.measured import measurement
-from hvf.prediction.model_error import Allowance, allowance
+from hvf.prediction.model_error import allowance
+from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.noise import sensor
 from hvf.prediction.output import Collector, OutputDraws, Version
-from hvf.prediction.reach import beyond_the_data
+from hvf.prediction.reach import Gauges
 from hvf.prediction.request import Request, experiments_of, outputs_for, records_for
-from hvf.prediction.response import as_rows, batch_of, batches, thinned
-from hvf.prediction.step import PROBES, Plan, Probed, level_with, plan, step_length
+from hvf.prediction.response import as_rows, batch_of, batches, response_of, thinned
+from hvf.prediction.step import PROBES, Probed, Stepping, choose_step
 from hvf.running.evaluator import Evaluator
 from hvf.stages.run import Run
 
@@ -29,8 +29,6 @@ KEPT_NUMBERS = 1 << 25
 """Draws times outputs times samples that one class may hold. A longer record has bands at fewer samples."""
 BAND_SAMPLES = 1000, 10_000
 """The least and the most that a long record is thinned to."""
-MOST_STEP_ERROR = 0.05
-"""As a share of the peak. Up to this, what the finest step leaves is added to the model's error."""
 
 
 def draw_count(chosen: Sequence[Contributor], request: Request) -> int:
@@ -73,9 +71,10 @@ class _Job:
         rng = self._random("predict")
         values = self.contributor.draw(self.experiment, self.count, rng)
         sets = as_rows(values, self.count)
-        with self.run.evaluator(f"predict {self.contributor.name}", self._response(tuple(values))) as evaluator:
-            steps = self._plan(evaluator, sets[:PROBES])
-            growth = self._reach(evaluator, sets, steps)
+        response = response_of(self.contributor.model_class, self.experiment, values, self.draws.outputs)
+        with self.run.evaluator(f"predict {self.contributor.name}", response) as evaluator:
+            steps = self._stepping(evaluator, sets[:PROBES])
+            growth = self._reach(evaluator, values, steps)
             collectors = {name: self._collector(steps, name, growth.get(name, 1.0)) for name in self.draws.outputs}
             for collector in collectors.values():
                 if collector.sensor:
@@ -88,33 +87,17 @@ class _Job:
     def _random(self, purpose: str, *output: str) -> np.random.Generator:
         return self.run.random(self.contributor.model_class, " ".join([purpose, self.draws.record, *output]))
 
-    def _response(self, names: tuple[str, ...]) -> Response:
-        experiment = self.experiment
-        assert experiment.history is not None
-        record = experiment.history.wanting(self.draws.outputs)
-        return Response(names, self.contributor.model_class.model, record, experiment.bindings)
-
-    def _plan(self, evaluator: Evaluator[Response], probes: Array) -> Plan:
-        contributor = self.contributor
-        where = f"class '{contributor.name}' on record '{self.draws.record}'"
-        fitted_step = step_length(contributor.model_class.problem.forward, contributor.posterior.level)
-        steps = plan(evaluator, probes, fitted_step)
+    def _stepping(self, evaluator: Evaluator[Response], probes: Array) -> Stepping:
+        where = f"class '{self.contributor.name}' on record '{self.draws.record}'"
+        steps = choose_step(evaluator, probes, self.contributor.fitted_step, where)
         if steps is None:
             failures = evaluator.tally.failures
             cause = "Its response grows without end there, or an output is not a number: name others with --output."
             cause = f"The first said: {failures[0].message}" if failures else cause
             raise NoPrediction(f"No draw of {where} could be simulated. {cause}")
-        for name, probed in steps.outputs.items():
-            if probed.step_error > MOST_STEP_ERROR:
-                raise NoPrediction(
-                    f"Even at the finest time step, a finer one moves '{name}' of {where} by over "
-                    f"{MOST_STEP_ERROR:.0%} of its peak, so it is not predicted. The model may be chaotic or stiff "
-                    "there, or have a jump such as sign(v). Smooth the jump, shorten the record, or name other "
-                    "outputs with --output."
-                )
         return steps
 
-    def _collector(self, steps: Plan, name: str, growth: float) -> Collector:
+    def _collector(self, steps: Stepping, name: str, growth: float) -> Collector:
         model_class, probed = self.contributor.model_class, steps.outputs[name]
         time = steps.response.record.times[name]
         if name not in self.draws.kept:
@@ -122,7 +105,7 @@ class _Job:
             self.draws.kept[name] = thinned([probed.typical], most)
             self.draws.times[name] = time[self.draws.kept[name] * steps.parts]
         allowed = allowance(self.contributor, self.draws.record, name)
-        allowed = _with_numerical_errors(replace(allowed, error=allowed.error.grown(growth)), probed)
+        allowed = replace(allowed, error=allowed.error.grown(growth).plus(probed.numerical_error))
         found = sensor(self.run.study, model_class, self.experiment, name, probed.typical)
         return Collector(
             time=time,
@@ -148,7 +131,7 @@ class _Job:
 
     def _finished(self, name: str, collector: Collector, probed: Probed) -> OutputDraws:
         no_peak = None
-        if probed.hidden > crests.MOST_HIDDEN:
+        if probed.hides_peak:
             no_peak = (
                 f"On record '{self.draws.record}', '{name}' swings too fast for its samples to show its peak, so "
                 "none is given. Sample the record more finely."
@@ -157,13 +140,12 @@ class _Job:
         versions = collector.ensembles(self.contributor.weight, self.contributor.independent(self.count))
         return OutputDraws(versions, collector.allowance, collector.measurement, no_peak)
 
-    def _reach(self, evaluator: Evaluator[Response], sets: Array, steps: Plan) -> Mapping[str, float]:
+    def _reach(self, evaluator: Evaluator[Response], values: dict[str, Array], steps: Stepping) -> Mapping[str, float]:
         """Warn of going beyond the data. Returns how far each output does, unless its error here was measured."""
         use = self.experiment.record.use
         if use == "fit":
             return {}
-        levels = self.contributor.posterior.level, level_with(evaluator.problem.forward, steps.steps)
-        found = beyond_the_data(evaluator, self.contributor.model_class, self.experiment, sets, levels)
+        found = Gauges(evaluator, self.contributor, values).beyond_the_data(self.experiment, steps.steps)
         if found.warning:
             self._warn("extrapolation", found.warning)
         return found.growth if use == "predict" else {}
@@ -180,10 +162,3 @@ class _Job:
 
     def _warn(self, code: str, message: str) -> None:
         self.draws.cautions.append(Caution(code, self.contributor.name, message, self.draws.record))
-
-
-def _with_numerical_errors(allowed: Allowance, probed: Probed) -> Allowance:
-    """What the finest step and the finest samples still leave is an error of the model too."""
-    crest_error = crests.parabola_error(probed.hidden) if probed.hidden <= crests.MOST_HIDDEN else 0.0
-    share = float(np.linalg.norm([allowed.error.share, probed.step_error, crest_error]))
-    return replace(allowed, error=replace(allowed.error, share=share))

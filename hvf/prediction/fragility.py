@@ -9,9 +9,12 @@ from hvf.prediction.contributors import Contributor
 from hvf.prediction.document import Caution, Fragility, SuiteForecast, SuiteOutput
 from hvf.prediction.ensemble import LEVELS, peaks_of
 from hvf.prediction.request import Limit, Request, outputs_for, unit_of
-from hvf.prediction.suite import COSTLY_DRAWS, DRAWS, LEAST_DRAWS, SuiteJob
+from hvf.prediction.suite import SuiteJob
 from hvf.stages.run import Run
 from hvf.storage.store import plain
+
+DRAWS, COSTLY_DRAWS, LEAST_DRAWS = 256, 20, 8
+"""For all the classes together, and the fewest for one."""
 
 
 def draws_in_all(chosen: Sequence[Contributor], request: Request) -> int:
@@ -28,7 +31,7 @@ def predict_suite(run: Run, chosen: Sequence[Contributor], name: str, request: R
         drawn.append(SuiteJob(run, each, suite, outputs, max(round(count * each.weight), LEAST_DRAWS)).draws())
         run.progress.finished(each.name, False)
     extremes = np.concatenate([each.extremes for each in drawn], axis=1)
-    weights = np.concatenate([np.full(each.extremes.shape[1], each.weight / each.extremes.shape[1]) for each in drawn])
+    weights = np.concatenate([np.full(each.count, each.weight / each.count) for each in drawn])
     shares = run.random(classes[0], "motions").dirichlet(np.ones(len(suite.sizes)), len(weights))
     found = {}
     for k, output in enumerate(outputs):

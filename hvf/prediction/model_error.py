@@ -40,6 +40,10 @@ class ModelError:
         """
         return replace(self, share=min(self.share * growth, max(self.share, 1.0)))
 
+    def plus(self, share: float) -> "ModelError":
+        """With a further error that is independent of this one."""
+        return replace(self, share=float(np.hypot(self.share, share)))
+
     def sd(self, extremes: Array) -> Array:
         """For each row of lowest and highest values."""
         swing = np.abs(extremes - self.origin).max(axis=1)

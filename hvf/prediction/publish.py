@@ -8,7 +8,7 @@ from hvf.errors import InputError, clip, suggest
 from hvf.prediction import forecast, fragility
 from hvf.prediction.contributors import contributors
 from hvf.prediction.document import Caution, ClassShare, Forecast, forecast_json
-from hvf.prediction.draws import NoPrediction
+from hvf.prediction.no_answer import NoPrediction, NothingValidated
 from hvf.prediction.request import Request, check, offered, records_for, refusal, suites_for
 from hvf.prediction.summary import summarise
 from hvf.results import wording
@@ -19,10 +19,6 @@ from hvf.stages.findings import Findings
 from hvf.stages.session import Session
 from hvf.storage.store import FORMAT, to_npz
 from hvf.study import Study, load_study
-
-
-class NothingValidated(Exception):
-    """The verdict is that no class is fit to predict with."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hvf.arrays import Array
+from hvf.arrays import Array, Values
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models.response import Response
+from hvf.prediction import crests
+from hvf.prediction.contributors import Contributor
 from hvf.prediction.request import in_si, offered, unit_of
-from hvf.prediction.response import histories
+from hvf.prediction.response import as_rows, histories
+from hvf.prediction.step import level_with
 from hvf.running.evaluator import MEMORY_NUMBERS, Evaluator
 
 BEYOND = 0.25
@@ -22,6 +25,19 @@ PROBES = 8
 class Span:
     low: float
     high: float
+
+    @staticmethod
+    def typical(extremes: Array, probes: int) -> "Span | None":
+        """The medians of the first rows of lowest and highest values that could be simulated, if any could."""
+        ran = extremes[np.isfinite(extremes[:, 0])][:probes]
+        return Span(*np.median(ran, axis=0).tolist()) if len(ran) else None
+
+    @property
+    def peak(self) -> float:
+        return max(abs(self.low), abs(self.high))
+
+    def joined(self, other: "Span") -> "Span":
+        return Span(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True)
@@ -41,7 +57,7 @@ class Reach:
     def excess(self) -> float:
         """As a share of the tested range, which is given a little width so that rounding is no excess."""
         low, high = self.tested.low, self.tested.high
-        width = high - low + 1e-6 * max(abs(low), abs(high)) + 1e-300
+        width = high - low + 1e-6 * self.tested.peak + 1e-300
         return max(self.farthest - high, low - self.farthest) / width
 
     @property
@@ -58,68 +74,82 @@ class Extrapolation:
     growth: Mapping[str, float] = field(default_factory=dict)
 
 
-def beyond_the_data(
-    evaluator: Evaluator[Response],
-    model_class: ModelClass,
-    experiment: Experiment,
-    sets: Array,
-    levels: tuple[int, int],
-) -> Extrapolation:
-    """Of the record that ``evaluator`` predicts. ``levels`` are those of the fit and of this record."""
-    record, outputs = experiment.record.name, list(evaluator.problem.record.times)
-    fitted = [each for each in model_class.problem.experiments if each.history]
-    if not fitted:
-        cause = "Only modes or spectra were fitted"
-        return Extrapolation(f"{cause}, so nothing has tested the model at the amplitudes of record '{record}'.")
-    probes = sets[: 1 if evaluator.problem.forward.costly else PROBES]
-    tested = [_spans(evaluator, model_class, each, outputs, probes, levels[0]) for each in fitted]
-    reaches = []
-    for gauge, span in _spans(evaluator, model_class, experiment, outputs, probes, levels[1]).items():
-        known = [spans[gauge] for spans in tested if gauge in spans]
-        if known:
-            whole = Span(min(each.low for each in known), max(each.high for each in known))
-            reaches.append(Reach(gauge, span, whole))
-    growth = {reach.gauge: reach.growth for reach in reaches if reach.gauge in outputs}
-    beyond = [reach for reach in reaches if reach.excess > BEYOND]
-    if not beyond:
-        return Extrapolation(None, growth)
-    asked = [reach for reach in beyond if reach.gauge in outputs]
-    farthest = max(asked or beyond, key=lambda reach: (reach.excess, reach.gauge))
-    return Extrapolation(_sentence(model_class, record, farthest), growth)
+def probe_count(response: Response) -> int:
+    return 1 if response.forward.costly else PROBES
 
 
-def _spans(
-    evaluator: Evaluator[Response],
-    model_class: ModelClass,
-    experiment: Experiment,
-    outputs: Sequence[str],
-    probes: Array,
-    level: int,
-) -> dict[str, Span]:
-    """Of each output and each of the model's gauges, as the median over the probes."""
-    assert experiment.history is not None
-    inner = {name: gauge.reading for name, gauge in model_class.model.gauges.items()}
-    model = model_class.model.with_outputs(inner)
-    given = offered(model_class, experiment.record.name)
-    outer = [name for name in outputs if name in given or not model_class.outputs]
-    record = experiment.history.wanting([*outer, *inner])
-    if not record.times:
-        return {}
-    # A structure has a gauge per element, which on a long record are too many to simulate at once.
-    gauges = list(record.times.items())
-    size = max(MEMORY_NUMBERS // 2 // (len(probes) * len(gauges[0][1])), 1)
-    spans = {}
-    for first in range(0, len(gauges), size):
-        some = replace(record, times=dict(gauges[first : first + size]))
-        problem = Response(evaluator.problem.names, model, some, experiment.bindings)
-        for name, found in zip(some.times, histories(evaluator.of(problem), probes, level), strict=True):
-            ran = found[np.isfinite(found[:, 0])]
-            if len(ran):
-                spans[name] = Span(float(np.median(ran.min(axis=1))), float(np.median(ran.max(axis=1))))
-    if not problem.forward.simulators[0].has_memory:
-        for name, signal in record.inputs.items():
-            spans[f"the input {name}"] = Span(signal.values.min(), signal.values.max())
-    return spans
+@dataclass(frozen=True, eq=False)
+class Gauges:
+    """The outputs that ``evaluator`` predicts and the model's own gauges, in the first draws of ``values``."""
+
+    evaluator: Evaluator[Response]
+    contributor: Contributor
+    values: Values
+
+    @property
+    def _outputs(self) -> list[str]:
+        return list(self.evaluator.problem.record.times)
+
+    def tested(self, experiments: Sequence[Experiment]) -> dict[str, Span]:
+        """The whole range of each over these records, at the time step of the fit."""
+        whole: dict[str, Span] = {}
+        for experiment in experiments:
+            if experiment.history:
+                for gauge, span in self._spans(experiment, self.contributor.posterior.level).items():
+                    whole[gauge] = span.joined(whole.get(gauge, span))
+        return whole
+
+    def beyond_the_data(self, experiment: Experiment, steps: int) -> Extrapolation:
+        """Of the record that ``evaluator`` predicts, which needs so many ``steps``."""
+        model_class, record = self.contributor.model_class, experiment.record.name
+        fitted = model_class.problem.experiments
+        if not any(each.history for each in fitted):
+            cause = "Only modes or spectra were fitted"
+            return Extrapolation(f"{cause}, so nothing has tested the model at the amplitudes of record '{record}'.")
+        tested = self.tested(fitted)
+        predicted = self._spans(experiment, level_with(self.evaluator.problem.forward, steps))
+        reaches = [Reach(gauge, span, tested[gauge]) for gauge, span in predicted.items() if gauge in tested]
+        growth = {reach.gauge: reach.growth for reach in reaches if reach.gauge in self._outputs}
+        beyond = [reach for reach in reaches if reach.excess > BEYOND]
+        if not beyond:
+            return Extrapolation(None, growth)
+        asked = [reach for reach in beyond if reach.gauge in self._outputs]
+        farthest = max(asked or beyond, key=lambda reach: (reach.excess, reach.gauge))
+        return Extrapolation(_sentence(model_class, record, farthest), growth)
+
+    def _probes(self, experiment: Experiment, count: int) -> dict[str, Array]:
+        """A parameter of the record's own that nothing has informed is at the middle of its prior."""
+        drawn = {name: value[:count] for name, value in self.values.items()}
+        return drawn | experiment.prior.transform(np.zeros((count, len(experiment.prior))), drawn)
+
+    def _spans(self, experiment: Experiment, level: int) -> dict[str, Span]:
+        assert experiment.history is not None
+        model_class = self.contributor.model_class
+        inner = {name: gauge.reading for name, gauge in model_class.model.gauges.items()}
+        model = model_class.model.with_outputs(inner)
+        given = offered(model_class, experiment.record)
+        outer = [name for name in self._outputs if name in given or not model_class.outputs]
+        record = experiment.history.wanting([*outer, *inner])
+        if not record.times:
+            return {}
+        count = min([probe_count(self.evaluator.problem), *map(len, self.values.values())])
+        probes = self._probes(experiment, count)
+        # A structure has a gauge per element, which on a long record are too many to simulate at once.
+        gauges = list(record.times)
+        size = max(MEMORY_NUMBERS // 2 // (count * len(record.times[gauges[0]])), 1)
+        spans = {}
+        for first in range(0, len(gauges), size):
+            some = replace(record, times={name: record.times[name] for name in gauges[first : first + size]})
+            problem = Response(tuple(probes), model, some, experiment.bindings)
+            simulated = histories(self.evaluator.of(problem), as_rows(probes, count), level)
+            for name, found in zip(some.times, simulated, strict=True):
+                span = Span.typical(crests.at_samples(found), count)
+                if span:
+                    spans[name] = span
+        if not problem.forward.simulators[0].has_memory:
+            for name, signal in record.inputs.items():
+                spans[f"the input {name}"] = Span(signal.values.min(), signal.values.max())
+        return spans
 
 
 def _sentence(model_class: ModelClass, record: str, reach: Reach) -> str:

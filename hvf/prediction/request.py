@@ -12,6 +12,7 @@ from hvf.language.expressions import evaluate
 from hvf.language.units import PURE, Dimension, Unit, parse_value
 from hvf.likelihood.observations.samples import SeriesChannel
 from hvf.likelihood.problem import Experiment, ModelClass
+from hvf.models.records import Record
 from hvf.prediction.document import Side
 from hvf.study import Study
 
@@ -102,35 +103,42 @@ def suites_for(study: Study, request: Request) -> list[str]:
     return [name for name in study.suites if name in request.records or not request.records]
 
 
-def offered(model_class: ModelClass, record: str | None = None) -> list[str]:
+def offered(model_class: ModelClass, record: Record | None = None) -> list[str]:
     """The outputs that a class is known to give; on a record, only those for which it has the inputs."""
-    experiments = experiments_of(model_class)
-    names = list(model_class.outputs) or [n for e in experiments.values() if e.history for n in e.history.times]
-    if record is not None:
-        lacking = {name for e in experiments.values() for name in e.record.inputs}
-        lacking -= set(experiments[record].record.inputs)
-        undefined = {name for name, formula in model_class.model.formulas.items() if formula.names & lacking}
-        names = [name for name in names if name not in undefined]
-    return list(dict.fromkeys(names))
+    experiments = model_class.experiments
+    simulated = [name for each in experiments if each.history for name in each.history.times]
+    names = list(dict.fromkeys(model_class.outputs or simulated))
+    if record is None:
+        return names
+    lacking = {name for each in experiments for name in each.record.inputs} - set(record.inputs)
+    undefined = {name for name, formula in model_class.model.formulas.items() if formula.names & lacking}
+    return [name for name in names if name not in undefined]
 
 
 def outputs_for(classes: Sequence[ModelClass], record: str, request: Request) -> list[str]:
     """Those named, or else all that every class gives; and those that have a limit."""
     limited = [limit.output for limit in request.limits]
-    for each in classes:
-        for name in (*request.outputs, *limited) if each.outputs else ():  # only a run can tell what a solver gives
+    given = [offered(each, experiments_of(each)[record].record) for each in classes]
+    for each, own in zip(classes, given, strict=True):
+        if not each.outputs:
+            continue  # only a run can tell what a solver gives
+        for name in (*request.outputs, *limited):
             option = "--output" if name in request.outputs else "--limit"
             if name not in each.outputs:
                 near = suggest(name, each.outputs, "outputs")
                 fix = f"{near} To define one, give --output 'NAME=EXPRESSION'."
                 raise refusal(option, f"Class '{each.name}' has no output '{clip(name)}'. {fix}")
-            if name not in offered(each, record):
-                raise refusal(option, f"'{name}' takes an input that record '{record}' lacks. Add it to its `inputs`.")
-    common = [name for name in offered(classes[0], record) if all(name in offered(c, record) for c in classes)]
+            if name not in own:
+                raise lacks_input(option, name, record)
+    common = [name for name in given[0] if all(name in own for own in given)]
     outputs = list(dict.fromkeys([*(request.outputs or common), *limited]))
     if not outputs:
         raise refusal("--output", f"The classes share no output on record '{record}'. Define one as 'NAME=EXPRESSION'.")
     return outputs
+
+
+def lacks_input(option: str, output: str, record: str) -> InputError:
+    return refusal(option, f"'{output}' takes an input that record '{record}' lacks. Add it to its `inputs`.")
 
 
 def in_si(model_class: ModelClass) -> bool:

@@ -1,15 +1,25 @@
 """Whole histories of many parameter sets, in batches of bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.inference.sample import resample
+from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models import Status
 from hvf.models.batched import Batched
+from hvf.models.response import Response
 from hvf.running.evaluator import LANES, MEMORY_NUMBERS, Evaluator
 from hvf.running.queries import Query
+
+
+def response_of(
+    model_class: ModelClass, experiment: Experiment, names: Iterable[str], outputs: Iterable[str]
+) -> Response:
+    """These ``outputs`` on a record of series, for sets that have the parameters ``names``."""
+    assert experiment.history is not None
+    return Response(tuple(names), model_class.model, experiment.history.wanting(outputs), experiment.bindings)
 
 
 def histories(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
@@ -24,7 +34,9 @@ def histories(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
 def batches(problem: Batched, count: int) -> list[slice]:
     """Runs of sets whose histories fit in memory. They fill the kernel's lanes, unless a record is too long for it."""
     size = MEMORY_NUMBERS // problem.width // LANES * LANES
-    size = size or next((n for n in (LANES, LANES // 2, LANES // 4) if n * problem.size <= MEMORY_NUMBERS), 2)
+    if not size:
+        fitting = [lanes for lanes in (LANES, LANES // 2, LANES // 4) if lanes * problem.size <= MEMORY_NUMBERS]
+        size = max(fitting, default=2)
     return [slice(first, first + size) for first in range(0, count, size)]
 
 
@@ -38,15 +50,6 @@ def batch_of(evaluator: Evaluator, values: Array, level: int) -> list[Array]:
     for part in batch.predicted:
         part[batch.status != Status.OK] = np.nan
     return [part[back] for part in batch.predicted]
-
-
-def extremes_of(evaluator: Evaluator, values: Array, level: int) -> Array:
-    """Each set's lowest and highest value, ``[outputs, n, 2]``, without keeping its histories."""
-    parts = []
-    for rows in batches(evaluator.problem, len(values)):
-        drawn = batch_of(evaluator, values[rows], level)
-        parts.append([np.column_stack([each.min(axis=1), each.max(axis=1)]) for each in drawn])
-    return np.concatenate(parts, axis=1)
 
 
 def as_rows(values: Values, count: int) -> Array:

@@ -10,7 +10,8 @@ from hvf.language.expressions import TIME
 from hvf.models.forward import Forward
 from hvf.models.records import SeriesRecord
 from hvf.models.response import Response
-from hvf.prediction.crests import hidden_share
+from hvf.prediction import crests
+from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.response import batch_of, batches, histories
 from hvf.running.evaluator import Evaluator
 from hvf.running.step import PULSE_STEPS, Cap, control, reference_level
@@ -22,6 +23,10 @@ SHARE_OF_SIZE = 1e-4
 """An error counts as small under the sum of these shares of the posterior's spread and of the response itself."""
 MOST_PROBES = 0.9
 """The share of the probes that must be accurate. The odd one may be on the brink of collapse."""
+MOST_STEP_ERROR = 0.05
+"""As a share of the peak. Up to this, what the finest step leaves is added to the model's error."""
+QUARTILES_APART = 1.35
+"""In standard deviations of a normal distribution."""
 FINEST = Cap(8, 1 << 18)
 USUAL_PARTS = 32
 """Parts to an interval that catch the crest of any swing which the samples can show. A pulse may need more."""
@@ -41,9 +46,19 @@ class Probed:
     step_error: float
     hidden: float
 
+    @property
+    def hides_peak(self) -> bool:
+        return self.hidden > crests.MOST_HIDDEN
+
+    @property
+    def numerical_error(self) -> float:
+        """What the finest step and the finest samples still leave, which is an error of the model too."""
+        crest_error = 0.0 if self.hides_peak else crests.parabola_error(self.hidden)
+        return float(np.hypot(self.step_error, crest_error))
+
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Stepping:
     """``response`` cuts each interval between samples into ``parts``, so that no peak hides between two samples."""
 
     response: Response
@@ -75,8 +90,19 @@ def level_with(forward: Forward, steps: int) -> int:
     return level
 
 
-def plan(evaluator: Evaluator[Response], probes: Array, longest: float) -> Plan | None:
-    """The step and the parts that these probes need, or None if none can be run. No step is over ``longest``."""
+def level_for(forward: Forward, longest: float) -> int:
+    """The coarsest level whose step is no longer than this, but for rounding. It leaves room for one finer level."""
+    level = 0
+    while level < FINEST.level(forward) - 1 and np.inf > step_length(forward, level) > 1.01 * longest:
+        level += 1
+    return level
+
+
+def choose_step(evaluator: Evaluator[Response], probes: Array, longest: float, where: str) -> Stepping | None:
+    """The step and the parts that these probes need, or None if none can be run. No step is over ``longest``.
+
+    Raises `NoPrediction`, which names ``where``, if no step is accurate.
+    """
     response = evaluator.problem
     level, drawn, step_errors = _settled(evaluator, probes, longest)
     ran = np.isfinite(drawn[0][:, 0])
@@ -84,18 +110,30 @@ def plan(evaluator: Evaluator[Response], probes: Array, longest: float) -> Plan 
         return None
     typical = {name: typical_of(part[ran]) for name, part in zip(response.record.times, drawn, strict=True)}
     del drawn
+    _check_accurate(dict(zip(typical, step_errors, strict=True)), where)
     most = _most_parts(response)
     parts = _parts_needed(evaluator, probes[ran], level, most) if most > 1 else 1
     may_hide = parts == most and response.record.timed and response.forward.simulators[0].has_memory
     outputs = {
-        name: Probed(signal, error, hidden_share(signal) / parts**2 if may_hide else 0.0)
+        name: Probed(signal, error, crests.hidden_share(signal) / parts**2 if may_hide else 0.0)
         for (name, signal), error in zip(typical.items(), step_errors, strict=True)
     }
     if most == 1 and not response.forward.stepped:
-        return Plan(response, level, 1, outputs)
+        return Stepping(response, level, 1, outputs)
     sizes = {name: float(np.abs(signal).max()) for name, signal in typical.items()}
     fine = replace(response.subdivided(parts), sizes=sizes)
-    return Plan(fine, level_with(fine.forward, response.forward.steps(level)), parts, outputs)
+    return Stepping(fine, level_with(fine.forward, response.forward.steps(level)), parts, outputs)
+
+
+def _check_accurate(step_errors: dict[str, float], where: str) -> None:
+    for name, error in step_errors.items():
+        if error > MOST_STEP_ERROR:
+            raise NoPrediction(
+                f"Even at the finest time step, a finer one moves '{name}' of {where} by over "
+                f"{MOST_STEP_ERROR:.0%} of its peak, so it is not predicted. The model may be chaotic or stiff "
+                "there, or have a jump such as sign(v). Smooth the jump, make the record shorter or weaker, or ask "
+                "for other outputs."
+            )
 
 
 def _settled(evaluator: Evaluator[Response], probes: Array, longest: float) -> tuple[int, list[Array], list[float]]:
@@ -109,10 +147,10 @@ def _settled(evaluator: Evaluator[Response], probes: Array, longest: float) -> t
     def errors(level: int) -> list[float]:
         return list(map(_step_error, at(level), at(reference_level(forward, level))))
 
-    first = 0
-    while first < FINEST.level(forward) - 1 and np.inf > step_length(forward, first) > 1.01 * longest:
-        first += 1
-    step = control(forward, first, lambda level: level + any(errors(level)), FINEST)
+    def needed(level: int) -> int:
+        return level + 1 if any(errors(level)) else level
+
+    step = control(forward, level_for(forward, longest), needed, FINEST)
     drawn = at(step.level)
     left = [0.0] * len(drawn) if step.converged else errors(step.level)
     at.cache_clear()
@@ -131,7 +169,7 @@ def _rms(rows: Array) -> Array:
 def _peak_tolerance(peaks: Array) -> float:
     # The spread is between quartiles, so that one wild probe cannot excuse the errors of the others.
     low, middle, high = np.quantile(peaks, (0.25, 0.5, 0.75))
-    return float(SHARE_OF_SPREAD * (high - low) / 1.35 + SHARE_OF_SIZE * middle)
+    return float(SHARE_OF_SPREAD * (high - low) / QUARTILES_APART + SHARE_OF_SIZE * middle)
 
 
 def _step_error(coarse: Array, fine: Array) -> float:
@@ -156,8 +194,8 @@ def _most_parts(response: Response) -> int:
     """A power of 2. It is 1 for a user's solver, whose samples are its own affair, and for a formula of inputs."""
     forward = response.forward
     formulas = response.model.formulas
-    of_time = any(TIME.name in formulas[name].names for name in response.record.times if name in formulas)
-    of_time = of_time and response.record.timed
+    wanted = [formulas[name] for name in response.record.times if name in formulas]
+    of_time = response.record.timed and any(TIME.name in formula.names for formula in wanted)
     if not (forward.stepped or of_time):
         return 1
     most = USUAL_PARTS

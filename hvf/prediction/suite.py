@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,18 +10,14 @@ from hvf.arrays import Array
 from hvf.likelihood.problem import Experiment
 from hvf.models.response import Response
 from hvf.prediction.contributors import Contributor, with_fresh
-from hvf.prediction.draws import NoPrediction
-from hvf.prediction.forecast import MOST_STEP_ERROR
-from hvf.prediction.model_error import allowance
-from hvf.prediction.request import experiments_of, offered
-from hvf.prediction.response import as_rows, extremes_of
-from hvf.prediction.step import PROBES, Plan, level_with, plan, step_length
-from hvf.running.evaluator import Evaluator
+from hvf.prediction.extremes import Extremes, extremes_of
+from hvf.prediction.model_error import ModelError, allowance
+from hvf.prediction.no_answer import NoPrediction
+from hvf.prediction.reach import Gauges, Reach, Span, probe_count
+from hvf.prediction.request import experiments_of
+from hvf.prediction.response import as_rows, response_of
 from hvf.stages.run import Run
 from hvf.study.suites import Suite
-
-DRAWS, COSTLY_DRAWS, LEAST_DRAWS = 256, 20, 8
-"""For all the classes together, and the fewest for one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +31,10 @@ class SuiteDraws:
     extremes: Array
     tested: Array
 
+    @property
+    def count(self) -> int:
+        return self.extremes.shape[1]
+
 
 @dataclass(frozen=True, eq=False)
 class SuiteJob:
@@ -46,61 +47,75 @@ class SuiteJob:
     count: int
 
     def draws(self) -> SuiteDraws:
-        model_class = self.contributor.model_class
-        experiments = experiments_of(model_class)
-        motions = [experiments[name] for name in self.suite.sizes]
-        rng = self.run.random(model_class, "suite")
-        values = self.contributor.draw(motions[0], self.count, rng)
-        extremes = np.stack(
-            [self._motion(each, with_fresh(values, each.prior, self.count, rng)) for each in motions], 2
+        rng = self.run.random(self.contributor.model_class, "suite")
+        by_motion = [self._motion(motion, rng) for motion in self._motions]
+        tested = self._tested(
+            [each for each in self.contributor.model_class.experiments if each.record.use != "predict"]
         )
-        tested = np.array([self._tested(name, values, rng) for name in self.outputs])
-        for k, name in enumerate(self.outputs):
-            error = allowance(self.contributor, motions[0].record.name, name).error
-            peaks = np.abs(extremes[k]).max(axis=-1)
-            growth = np.fmax(peaks / tested[k], 1.0)
-            sd = np.minimum(error.sd(extremes[k].reshape(-1, 2)).reshape(peaks.shape) * growth, peaks)
-            extremes[k] += (sd * rng.standard_normal((self.count, 1, 1)))[..., None] * [-1, 1]
-        return SuiteDraws(self.contributor.weight, extremes, tested)
+        peaks = [tested[name].peak if name in tested else np.nan for name in self.outputs]
+        return SuiteDraws(self.contributor.weight, np.stack(by_motion, axis=2), np.array(peaks))
 
-    def _response(self, experiment: Experiment, names: Sequence[str], outputs: Sequence[str]) -> Response:
-        assert experiment.history is not None
-        record = experiment.history.wanting(outputs)
-        return Response(tuple(names), self.contributor.model_class.model, record, experiment.bindings)
+    @cached_property
+    def _motions(self) -> list[Experiment]:
+        experiments = experiments_of(self.contributor.model_class)
+        return [experiments[name] for name in self.suite.sizes]
 
-    def _motion(self, experiment: Experiment, values: dict[str, Array]) -> Array:
-        """``[outputs, draws, levels, 2]``. The strongest level that runs chooses the time step for all."""
-        sets, response = as_rows(values, self.count), self._response(experiment, list(values), self.outputs)
-        factors = self.suite.levels / self.suite.sizes[experiment.record.name]
+    @cached_property
+    def _values(self) -> dict[str, Array]:
+        rng = self.run.random(self.contributor.model_class, "suite parameters")
+        return self.contributor.draw(self._motions[0], self.count, rng)
+
+    @cached_property
+    def _scores(self) -> dict[str, Array]:
+        rng = self.run.random(self.contributor.model_class, "suite model error")
+        return {name: rng.standard_normal(self.count) for name in self.outputs}
+
+    @cached_property
+    def _errors_as_tested(self) -> dict[str, ModelError]:
+        record = self._motions[0].record.name
+        return {name: allowance(self.contributor, record, name).error for name in self.outputs}
+
+    @cached_property
+    def _fitted(self) -> dict[str, Span]:
+        return self._tested(self.contributor.model_class.problem.experiments)
+
+    def _tested(self, experiments: Sequence[Experiment]) -> dict[str, Span]:
+        model_class = self.contributor.model_class
+        response = response_of(model_class, self._motions[0], self._values, self.outputs)
         with self.run.evaluator(f"suite {self.contributor.name}", response) as evaluator:
-            plans = (self._plan(evaluator.of(_scaled(response, factor)), sets) for factor in factors[::-1])
-            steps = next(filter(None, plans), None)
-            if steps is None:
-                where = f"class '{self.contributor.name}' on record '{experiment.record.name}'"
-                raise NoPrediction(f"At no level could {where} be simulated accurately. Check its unit.")
-            found = []
-            for factor in factors:
-                fine = _scaled(response, factor).subdivided(steps.parts)
-                found.append(extremes_of(evaluator.of(fine), sets, level_with(fine.forward, steps.steps)))
-        return np.stack(found, axis=2)
+            return Gauges(evaluator, self.contributor, self._values).tested(experiments)
 
-    def _plan(self, evaluator: Evaluator[Response], sets: Array) -> Plan | None:
-        fitted_step = step_length(self.contributor.model_class.problem.forward, self.contributor.posterior.level)
-        steps = plan(evaluator, sets[:PROBES], fitted_step)
-        return steps if steps and all(each.step_error <= MOST_STEP_ERROR for each in steps.outputs.values()) else None
+    def _motion(self, experiment: Experiment, rng: np.random.Generator) -> Array:
+        """``[outputs, draws, levels, 2]``. Each level has its own time step, as any may be the one that needs most."""
+        values = with_fresh(self._values, experiment.prior, self.count, rng)
+        sets = as_rows(values, self.count)
+        response = response_of(self.contributor.model_class, experiment, values, self.outputs)
+        where = f"class '{self.contributor.name}' on record '{experiment.record.name}'"
+        found = np.full((len(self.outputs), self.count, len(self.suite.levels), 2), np.nan)
+        with self.run.evaluator(f"suite {self.contributor.name}", response) as evaluator:
+            for k, level in enumerate(self.suite.levels):
+                scaled = evaluator.of(_scaled(response, level / self.suite.sizes[experiment.record.name]))
+                extremes = extremes_of(scaled, sets, self.contributor.fitted_step, f"{where}, {self._at(level)},")
+                if extremes:
+                    erring = extremes.with_errors(self._errors(extremes), self._scores)
+                    found[:, :, k] = [erring[name] for name in self.outputs]
+        if np.isnan(found).all():
+            raise NoPrediction(f"At no level could {where} be simulated. Check its unit.")
+        return found
 
-    def _tested(self, output: str, values: dict[str, Array], rng: np.random.Generator) -> float:
-        model_class, peaks = self.contributor.model_class, []
-        for experiment in (e for e in model_class.experiments if e.record.use != "predict" and e.history):
-            if output in offered(model_class, experiment.record.name):
-                known = with_fresh(values, experiment.prior, self.count, rng)
-                response = self._response(experiment, list(known), [output])
-                with self.run.evaluator(f"suite {self.contributor.name}", response) as evaluator:
-                    extremes = extremes_of(
-                        evaluator, as_rows(known, self.count)[:PROBES], self.contributor.posterior.level
-                    )
-                peaks.append(np.nanmedian(np.abs(extremes[0]).max(axis=1)))
-        return max(peaks, default=np.nan)
+    def _errors(self, extremes: Extremes) -> dict[str, ModelError]:
+        errors = dict(self._errors_as_tested)
+        probes = probe_count(extremes.stepping.response)
+        for name, simulated in extremes.simulated.items():
+            reached = Span.typical(simulated, probes)
+            if reached and name in self._fitted:
+                errors[name] = errors[name].grown(Reach(name, reached, self._fitted[name]).growth)
+        return errors
+
+    def _at(self, level: float) -> str:
+        unit = self.suite.unit
+        shown = f"{level / unit.factor:.3g} {unit.text}" if unit else f"{level:.3g}"
+        return f"where {self.suite.measure} is {shown}"
 
 
 def _scaled(response: Response, factor: float) -> Response:

@@ -9,9 +9,10 @@ from hvf.arrays import Array
 from hvf.language.units import Unit
 from hvf.likelihood.problem import ModelClass
 from hvf.prediction.document import Band, Bands, LimitChance, Measured, OutputForecast, RecordForecast, Summary
-from hvf.prediction.draws import NoPrediction, RecordDraws
+from hvf.prediction.draws import RecordDraws
 from hvf.prediction.ensemble import Mixture
 from hvf.prediction.measured import Measurement
+from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.output import OutputDraws, Version
 from hvf.prediction.request import Limit, experiments_of, unit_of
 from hvf.prediction.response import thinned
