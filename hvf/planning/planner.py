@@ -139,5 +139,6 @@ class Planner:
 
 
 def _best(scores: Sequence[Score]) -> Score:
-    """If none is safe, the mildest."""
-    return max(scores, key=lambda each: each.merit if each.is_safe else (False, -each.amplitude, 0.0, 0.0))
+    """If none is safe, the best of the mildest."""
+    mildest = min(each.amplitude for each in scores)
+    return max((each for each in scores if each.is_safe or each.amplitude == mildest), key=lambda each: each.merit)

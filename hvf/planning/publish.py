@@ -1,18 +1,20 @@
 """A plan from end to end: the request checked, the stages brought up to date, and `plan.json` written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import hvf
 from hvf.errors import InputError, clip, suggest
+from hvf.likelihood.problem import ModelClass
 from hvf.planning.beliefs import from_posteriors, from_priors
 from hvf.planning.document import Plan, plan_json
 from hvf.planning.planner import Planner
 from hvf.prediction.no_answer import NoPrediction, NothingValidated
-from hvf.prediction.request import Limit, check_limit, refusal, unit_of
+from hvf.prediction.request import Limit, check_limit, lacks_input, refusal, unit_of
 from hvf.results.verdict import headline
 from hvf.stages.session import Session
 from hvf.storage.store import FORMAT
 from hvf.study import Study
+from hvf.study.candidates import Proposed
 
 
 def check(study: Study, limits: Sequence[Limit]) -> None:
@@ -29,6 +31,18 @@ def check(study: Study, limits: Sequence[Limit]) -> None:
                 near = suggest(limit.output, each.outputs, "outputs")
                 raise refusal("--limit", f"Class '{each.name}' has no output '{clip(limit.output)}'. {near}")
             check_limit(limit, unit_of(each, limit.output))
+            _check_inputs(each, limit.output, candidates)
+
+
+def _check_inputs(model_class: ModelClass, output: str, candidates: Mapping[str, Proposed]) -> None:
+    formula = model_class.model.formulas.get(output)
+    if formula is None:
+        return
+    inputs = {name for experiment in model_class.experiments for name in experiment.record.inputs}
+    inputs |= {name for candidate in candidates.values() for name in candidate.inputs}
+    for name, candidate in candidates.items():
+        if candidate.has_history and (formula.names & inputs) - set(candidate.inputs):
+            raise lacks_input("--limit", output, name)
 
 
 def plan_into(session: Session, limits: Sequence[Limit], priors: bool) -> Plan:

@@ -1,10 +1,11 @@
 """The chance that a test takes the specimen past a limit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hvf.models.response import Response
 from hvf.planning.beliefs import Belief
 from hvf.planning.outlook import PosedTest
 from hvf.prediction.extremes import extremes_of
@@ -16,6 +17,8 @@ from hvf.stages.run import Run
 
 DRAWS, COSTLY_DRAWS = 400, 60
 """At the greatest risk that is advised, 400 draws leave a standard error of 0.01."""
+LEAD_IN = 256
+"""Samples from the release of a free vibration to its first reading. Peaks are sought between them too."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def risk(run: Run, belief: Belief, test: PosedTest, limits: Sequence[Limit], amp
     outputs = list(dict.fromkeys(limit.output for limit in limits))
     count = min(COSTLY_DRAWS if test.problem.forward.costly else DRAWS, len(test.z))
     values = test.values(count)
-    response = response_of(belief.model_class, experiment, values, outputs)
+    response = _from_its_start(response_of(belief.model_class, experiment, values, outputs))
     where = f"class '{belief.name}' on '{experiment.record.name}' at {amplitude:g} times its input"
     errors, warning = dict.fromkeys(outputs, ModelError(0.0)), None
     with run.evaluator(f"risk {belief.name}", response) as evaluator:
@@ -49,3 +52,13 @@ def risk(run: Run, belief: Belief, test: PosedTest, limits: Sequence[Limit], amp
     erring = extremes.with_errors(errors, {name: rng.standard_normal(count) for name in outputs})
     passed = np.any([limit.passed(erring[limit.output]) for limit in limits], axis=0)
     return Risk(float(passed.mean()), warning)
+
+
+def _from_its_start(response: Response) -> Response:
+    """A free vibration is widest when it is let go, which may be long before it is first sampled."""
+    record = response.record
+    time = next(iter(record.times.values()))
+    if record.inputs or not response.forward.simulators[0].has_memory or time[0] <= record.start:
+        return response
+    earlier = np.linspace(record.start, time[0], LEAD_IN, endpoint=False)
+    return replace(response, record=replace(record, times=dict.fromkeys(record.times, np.append(earlier, time))))

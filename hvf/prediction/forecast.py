@@ -142,13 +142,15 @@ class _Job:
 
     def _reach(self, evaluator: Evaluator[Response], values: dict[str, Array], steps: Stepping) -> Mapping[str, float]:
         """Warn of going beyond the data. Returns how far each output does, unless its error here was measured."""
-        use = self.experiment.record.use
-        if use == "fit":
+        history = self.experiment.history
+        assert history is not None
+        goes_on = evaluator.problem.record.width > history.wanting(self.draws.outputs).width
+        if history.use == "fit" and not goes_on:
             return {}
         found = Gauges(evaluator, self.contributor, values).beyond_the_data(self.experiment, steps.steps)
         if found.warning:
             self._warn("extrapolation", found.warning)
-        return found.growth if use == "predict" else {}
+        return found.growth if history.use == "predict" else {}
 
     def _check_failures(self, peaks: Array) -> None:
         failed = int(np.isnan(peaks).sum())

@@ -7,6 +7,7 @@ import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.likelihood.problem import Experiment, ModelClass
+from hvf.models.records import SeriesRecord
 from hvf.models.response import Response
 from hvf.prediction import crests
 from hvf.prediction.contributors import Contributor
@@ -92,10 +93,11 @@ class Gauges:
 
     def tested(self, experiments: Sequence[Experiment]) -> dict[str, Span]:
         """The whole range of each over these records, at the time step of the fit."""
+        level = self.contributor.posterior.level
         whole: dict[str, Span] = {}
         for experiment in experiments:
             if experiment.history:
-                for gauge, span in self._spans(experiment, self.contributor.posterior.level).items():
+                for gauge, span in self._spans(experiment, experiment.history, level).items():
                     whole[gauge] = span.joined(whole.get(gauge, span))
         return whole
 
@@ -107,7 +109,8 @@ class Gauges:
             cause = "Only modes or spectra were fitted"
             return Extrapolation(f"{cause}, so nothing has tested the model at the amplitudes of record '{record}'.")
         tested = self.tested(fitted)
-        predicted = self._spans(experiment, level_with(self.evaluator.problem.forward, steps))
+        response = self.evaluator.problem
+        predicted = self._spans(experiment, response.record, level_with(response.forward, steps))
         reaches = [Reach(gauge, span, tested[gauge]) for gauge, span in predicted.items() if gauge in tested]
         growth = {reach.gauge: reach.growth for reach in reaches if reach.gauge in self._outputs}
         beyond = [reach for reach in reaches if reach.excess > BEYOND]
@@ -122,14 +125,13 @@ class Gauges:
         drawn = {name: value[:count] for name, value in self.values.items()}
         return drawn | experiment.prior.transform(np.zeros((count, len(experiment.prior))), drawn)
 
-    def _spans(self, experiment: Experiment, level: int) -> dict[str, Span]:
-        assert experiment.history is not None
+    def _spans(self, experiment: Experiment, history: SeriesRecord, level: int) -> dict[str, Span]:
         model_class = self.contributor.model_class
         inner = {name: gauge.reading for name, gauge in model_class.model.gauges.items()}
         model = model_class.model.with_outputs(inner)
         given = offered(model_class, experiment.record)
         outer = [name for name in self._outputs if name in given or not model_class.outputs]
-        record = experiment.history.wanting([*outer, *inner])
+        record = history.wanting([*outer, *inner])
         if not record.times:
             return {}
         count = min([probe_count(self.evaluator.problem), *map(len, self.values.values())])

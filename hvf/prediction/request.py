@@ -14,6 +14,7 @@ from hvf.likelihood.observations.samples import SeriesChannel
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models.records import Record
 from hvf.prediction.document import Side
+from hvf.results.result import Shown
 from hvf.study import Study
 
 SIDES: dict[str, Side] = {"=": "size", ">": "above", "<": "below"}
@@ -33,7 +34,8 @@ class Limit:
         low, high = extremes.T
         if self.side == "below":
             return ~(low >= self.value)
-        return ~((high if self.side == "above" else np.maximum(high, -low)) <= self.value)
+        farthest = high if self.side == "above" else np.maximum(high, -low)
+        return ~(farthest <= self.value)
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,7 @@ def pick(noun: str, name: str | None, known: Collection[str]) -> str:
         return next(iter(known))
     if name is None or name not in known:
         nouns = f"{noun}es" if noun.endswith("s") else f"{noun}s"
-        cause = (
-            f"The study has several {nouns}, so name one." if name is None else f"There is no {noun} '{clip(name)}'."
-        )
+        cause = f"There is no {noun} '{clip(name)}'." if name else f"The study has several {nouns}, so name one."
         raise refusal(f"--{noun}", f"{cause} {suggest(name or '', known, nouns)}")
     return name
 
@@ -159,6 +159,10 @@ def unit_of(model_class: ModelClass, output: str) -> Unit | None:
     return None if dimension is None else Unit("" if dimension == PURE else str(dimension), 1.0, dimension)
 
 
+def shown(unit: Unit | None) -> Shown:
+    return (unit.text, unit.factor) if unit else ("", 1.0)
+
+
 def check(study: Study, request: Request) -> None:
     """All that can be told before the stages have run."""
     for name in request.classes:
@@ -166,11 +170,12 @@ def check(study: Study, request: Request) -> None:
     experiments = experiments_of(study.classes[0])
     records = records_for(study, request)
     records += [next(iter(study.suites[name].sizes)) for name in suites_for(study, request)]
-    if not all(experiments[name].history for name in records):
+    histories = [name for name in records if experiments[name].history]
+    if not histories:
         return  # the curves of FRFs, spectra and modes have names and units of their own
     for name in (*request.outputs, *(limit.output for limit in request.limits)):
         if all(each.outputs and name not in each.outputs for each in study.classes):
-            outputs_for(study.classes[:1], records[0], request)
+            outputs_for(study.classes[:1], histories[0], request)
     for limit in request.limits:
         for each in study.classes:
             check_limit(limit, unit_of(each, limit.output))

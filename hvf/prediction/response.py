@@ -1,6 +1,7 @@
 """Whole histories of many parameter sets, in batches of bounded memory."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,17 +10,31 @@ from hvf.inference.sample import resample
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models import Status
 from hvf.models.batched import Batched
+from hvf.models.records import SeriesRecord
 from hvf.models.response import Response
 from hvf.running.evaluator import LANES, MEMORY_NUMBERS, Evaluator
 from hvf.running.queries import Query
+
+SAME_TIME = 1e-9
+"""In seconds. Samples of two signals that are closer than this differ by rounding alone."""
 
 
 def response_of(
     model_class: ModelClass, experiment: Experiment, names: Iterable[str], outputs: Iterable[str]
 ) -> Response:
-    """These ``outputs`` on a record of series, for sets that have the parameters ``names``."""
+    """These ``outputs`` `throughout` a record of series, for sets that have the parameters ``names``."""
     assert experiment.history is not None
-    return Response(tuple(names), model_class.model, experiment.history.wanting(outputs), experiment.bindings)
+    return Response(tuple(names), model_class.model, throughout(experiment.history, outputs), experiment.bindings)
+
+
+def throughout(record: SeriesRecord, outputs: Iterable[str]) -> SeriesRecord:
+    """With these outputs wanted for as long as its inputs last. The structure feels them outside a window too."""
+    if not record.inputs:
+        return record.wanting(outputs)
+    finest = record.wanting([""]).times[""]
+    driven = replace(record, times={}).wanting([""]).times[""]
+    time = np.concatenate([driven[driven < finest[0] - SAME_TIME], finest, driven[driven > finest[-1] + SAME_TIME]])
+    return replace(record, times=dict.fromkeys(outputs, time))
 
 
 def histories(evaluator: Evaluator, values: Array, level: int) -> list[Array]:

@@ -14,8 +14,8 @@ from hvf.prediction.ensemble import Mixture
 from hvf.prediction.measured import Measurement
 from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.output import OutputDraws, Version
-from hvf.prediction.request import Limit, experiments_of, unit_of
-from hvf.prediction.response import thinned
+from hvf.prediction.request import Limit, experiments_of, shown, unit_of
+from hvf.prediction.response import thinned, throughout
 from hvf.storage.store import array_key, plain
 
 BANDED = (Version.RESPONSE, Version.WITH_NOISE, Version.WITHOUT_MODEL_ERROR)
@@ -94,12 +94,12 @@ def summarise(
                 raise NoPrediction(part.no_peak)
         average = _Average(list(classes.values()))
         bands = average.bands()
-        samples = record.wanting([name]).width if record else 0
+        samples = throughout(record, [name]).width if record else 0
         unit = unit_of(model_class, name) if record else draws.units[name]
         unit = unit or next((limit.unit for limit in own_limits if limit.unit), None)
         outputs[name] = OutputForecast(
             unit=unit.si if unit else "",
-            shown=(unit.text, unit.factor) if unit else ("", 1.0),
+            shown=shown(unit),
             average=average.summary(own_limits, samples),
             classes={each: _Average([part]).summary(own_limits, samples) for each, part in classes.items()},
             bands=_bands(draws.times[name], bands),
@@ -109,7 +109,7 @@ def summarise(
             arrays[array_key(draws.record, name, *path)] = array
     if record is None:
         return RecordForecast(experiment.record.use, True, outputs, ("", 1.0)), arrays
-    return RecordForecast(record.use, record.timed, outputs, (time_unit.text, time_unit.factor)), arrays
+    return RecordForecast(record.use, record.timed, outputs, shown(time_unit)), arrays
 
 
 def _bands(time: Array, bands: dict[Version, dict[str, Array]]) -> Bands:

@@ -116,3 +116,33 @@ def test_an_unmeasured_output_may_have_a_parameter_of_the_fitted_records_own(tmp
     study["model"]["outputs"]["w"] = "gain * x"
     found = hvf.predict(saved(tmp_path, study), draws=20, jobs=1).document["records"]["new"]["outputs"]["w"]
     assert found["average"]["model_error"] == pytest.approx(2 * SHARE, rel=0.1)
+
+
+RAMP = {"dt": 0.1, "inputs": {"x": {"values": np.arange(21) / 10}}}
+"""y = x reaches 2, but only 0.5 within the window."""
+WINDOW = {"window": [0, 0.5]}
+
+
+def test_the_specimen_feels_the_input_after_the_window_too(risks, tmp_path):
+    assert risks(rippled(RAMP | WINDOW | candidate(0.1, 1)), "y=0.8") == pytest.approx([0, 1], abs=0.02)
+    blind = RAMP | WINDOW | {"use": "predict", "outputs": {"y": RAMP["inputs"]["x"]}}
+    found = hvf.predict(saved(tmp_path, rippled(blind)), draws=20, jobs=1)
+    average = found.document["records"]["new"]["outputs"]["y"]["average"]
+    assert average["peak_without_model_error"]["q50"] == pytest.approx(2)
+    assert (average["measured"]["peak"], average["measured"]["treatment"]) == (0.5, ["partial"])
+    assert "y reaches 2," in repr(found)
+
+
+def test_and_a_free_vibration_before_its_first_sample(tmp_path):
+    """y = exp(−t) is let go from 1, and is sampled when it is under 0.05."""
+    study = {"data": {"new": {"use": "candidate", "time": [3, 4], "measure": ["y"]}}, "noise": {"y": {"sigma": 1}}}
+    study["model"] = {"kind": "equations", "states": {"u": 1}, "rates": {"u": "-u"}, "outputs": {"y": "u"}}
+    assert hvf.plan(saved(tmp_path, study), limits="y=0.9", jobs=1).document["candidates"]["new"]["risk"] == 1
+
+
+def test_a_limit_that_a_candidate_lacks_an_input_for_is_refused(risks):
+    study = rippled(candidate(1))
+    study["data"]["test"]["inputs"]["z"] = {"values": X}
+    study["model"]["outputs"]["w"] = "z"
+    with pytest.raises(hvf.InputError, match="record 'new' lacks"):
+        risks(study, "w=1")

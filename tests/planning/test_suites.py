@@ -68,10 +68,25 @@ def test_fragility_in_the_terminal_a_table_and_the_report(study, command):
     rows = list(csv.DictReader(io.StringIO(command("export", study, "--table", "fragility").stdout)))
     exact = (np.outer(PEAKS, [0.5, 1, 2]) > limit).mean(axis=0)
     assert [float(row["probability"]) for row in rows] == pytest.approx(exact)
-    passing = 4 * exact[1]  # the share of so few motions is beta distributed
-    assert float(rows[1]["q05"]) == pytest.approx(stats.beta(passing, 4 - passing).ppf(0.05), abs=0.06)
     page = hvf.report(study).read_text()
     assert "most in the tests" in page and "This is not to scale" in page and "not shown" not in page
+
+
+def test_the_band_of_so_few_motions_is_clopper_and_pearsons_even_where_none_or_all_pass(study):
+    limit, scales = 1.2 * PEAKS[1], [0.1, 1, 10]
+    loaded = hvf.load(study, {"data.quakes.suite": {"scales": scales}})
+    found = hvf.predict(loaded, limits=f"x={limit} m", draws=20, jobs=1).document
+    (curve,) = found["suites"]["quakes"]["outputs"]["x"]["limits"]
+    counts = (np.outer(PEAKS, scales) > limit).sum(axis=0)
+    exact = [stats.binomtest(int(count), len(PEAKS)).proportion_ci(0.9) for count in counts]
+    assert (counts[0], counts[-1]) == (0, len(PEAKS))
+    assert np.transpose([curve["q05"], curve["q95"]]) == pytest.approx(np.array(exact), abs=0.03)
+
+
+def test_a_limits_unit_is_checked_where_modes_are_predicted_too(study):
+    loaded = hvf.load(study, {"data.natural": {"use": "predict", "modes": {"count": 1}}})
+    with pytest.raises(hvf.InputError, match="its limit is a force"):
+        hvf.predict(loaded, limits="x=3 kN", draws=20, jobs=1)
 
 
 def test_the_tested_range_is_that_of_the_fitted_record(study):

@@ -214,7 +214,7 @@ def test_what_a_few_values_miss_by_is_laid_on_the_model(predict):
         ({}, [], 7),
         ({"remove": "mean"}, ["filtered"], 2),
         ({"transform": "x^2"}, ["transformed"], 49),
-        ({"rows": [1, 3]}, [], 5),
+        ({"rows": [1, 3]}, ["partial"], 5),
         ({"every": 3}, ["partial"], 6),
     ],
 )
