@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hvf.api.stages import Result, load
+from hvf.api.stages import Result, as_study
 from hvf.planning.document import plan_json
 from hvf.planning.publish import check, plan_into
 from hvf.prediction.document import forecast_json
 from hvf.prediction.no_answer import NoPrediction, NothingValidated
 from hvf.prediction.publish import checked, predict_into
-from hvf.prediction.request import Request, parse_limit
-from hvf.reporting import forecast_tables, plan_tables, suite_tables
+from hvf.prediction.request import Limit, Request, parse_limit
+from hvf.reporting import forecast_tables, plan_tables, prediction
 from hvf.reporting.notebook import as_html
 from hvf.results.table import ResultTable
 from hvf.stages.session import Session, executor_for, session
@@ -56,6 +56,10 @@ def _listed(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
+def _limits(texts: Names) -> tuple[Limit, ...]:
+    return tuple(map(parse_limit, _listed(texts)))
+
+
 @contextmanager
 def _session(study: Study, out: str | Path | None, jobs: int | None) -> Iterator[Session]:
     if jobs is not None and jobs < 1:
@@ -81,22 +85,13 @@ def predict(
     """As `hvf predict`, with limits such as ``"drift=60 mm"``. Raises `NoAnswer` where that gives no number."""
     if draws is not None and not 20 <= draws <= 100_000:
         raise ValueError("draws must be from 20 to 100,000.")
-    study = study if isinstance(study, Study) else load(study)
-    asked = Request(
-        _listed(records), _listed(outputs), _listed(classes), tuple(map(parse_limit, _listed(limits))), draws
-    )
+    study = as_study(study)
+    asked = Request(_listed(records), _listed(outputs), _listed(classes), _limits(limits), draws)
     order = checked(study, asked)
     with _session(study, out, jobs) as current:
-        found = predict_into(current, order)[1]
-    sentences = forecast_tables.headline(found) + suite_tables.sentences(found)
-    sentences += [f"Warning: {line}" for line in forecast_tables.warnings(found)]
-    tables = [
-        ("Peaks", forecast_tables.peaks(found)),
-        ("Measured peaks", forecast_tables.measured(found)),
-        ("Limits", forecast_tables.limits(found)),
-        ("Suites", suite_tables.pooled(found)),
-        ("Fragility", suite_tables.fragility(found)),
-    ]
+        _, found = predict_into(current, order)
+    sentences = prediction.sentences(found) + [f"Warning: {line}" for line in forecast_tables.warnings(found)]
+    tables = [(kind.title, kind.make(found, None)) for kind in prediction.SHOWN.values()]
     return Prediction(current.folder.path, json.loads(forecast_json(found)), sentences, tables)
 
 
@@ -109,7 +104,7 @@ def plan(
     jobs: int | None = None,
 ) -> Plan:
     """As `hvf plan`. Raises `NoAnswer` if the study has data and validates no class."""
-    study, parsed = study if isinstance(study, Study) else load(study), tuple(map(parse_limit, _listed(limits)))
+    study, parsed = as_study(study), _limits(limits)
     check(study, parsed)
     with _session(study, out, jobs) as current:
         found = plan_into(current, parsed, priors)
@@ -128,7 +123,7 @@ def report(source: Result | Prediction | str | Path, figures: Names = ()) -> Pat
     if not set(_listed(figures)) <= {"pdf", "png", "svg"}:
         raise ValueError("figures may be pdf, png or svg.")
     path, doubt = locate(Path(source) if isinstance(source, str | Path) else source.folder, (), None)
-    files, troubles = remake(path, _listed(figures), lambda: None)
-    for message in filter(None, [doubt, *troubles]):
+    written = remake(path, _listed(figures), lambda: None)
+    for message in filter(None, [doubt, *written.troubles]):
         warnings.warn(message, stacklevel=2)
-    return files[0]
+    return written.page

@@ -72,8 +72,10 @@ class Result:
 
     def draws(self, name: str) -> Samples:
         """Stage 1's draws from a class's prior."""
-        parts = self._arrays("falsify", name, "prior draws", ("parameters", "log_likelihood", "unfalsified"))
-        return Samples(self._names(name), parts[0], np.full(len(parts[0]), 1 / len(parts[0])), *parts[1:])
+        parts = ("parameters", "log_likelihood", "unfalsified")
+        values, log_likelihood, unfalsified = self._arrays("falsify", name, "prior draws", parts)
+        weights = np.full(len(values), 1 / len(values))
+        return Samples(self._names(name), values, weights, log_likelihood, unfalsified)
 
     def posterior(self, name: str) -> Samples:
         """Stage 2's weighted points."""
@@ -116,15 +118,19 @@ def load(path: str | Path, set: Mapping[str, Any] | None = None) -> Study:
     return load_study(path, settings)
 
 
+def as_study(study: Study | str | Path) -> Study:
+    return study if isinstance(study, Study) else load(study)
+
+
 def _typed(key: str, value: Any) -> str:
     """JSON is YAML too. A number that is not finite stays one, where JSON's null would remove the key."""
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_listed)
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_as_builtin)
     except (TypeError, ValueError) as error:
         raise InputError(Fault(f"A study cannot hold this value: {error}.", "set", key=key)) from None
 
 
-def _listed(value: Any) -> Any:
+def _as_builtin(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Path):
@@ -148,7 +154,7 @@ def run(
     for name, count in (("jobs", jobs), ("max_evaluations", max_evaluations)):
         if count is not None and count < 1:
             raise ValueError(f"{name} must be 1 or more.")
-    study = study if isinstance(study, Study) else load(study)
+    study = as_study(study)
     executor = executor_for(jobs, scheduler, None if max_time is None else seconds(max_time), max_evaluations)
     with session(study, executor, None if out is None else Path(out), force) as current:
         try:
@@ -165,7 +171,8 @@ def read(folder: str | Path, stage: str | None = None) -> Result:
     _check_stage(stage)
     check_intact(folder, read_manifest(folder))
     document = read_result(folder / f"{stage}.json")
-    paths = {name: folder / f"{name}.npz" for name in STAGES[: min(STAGES.index(stage) + 1, 2)]}
+    with_samples = ["falsify"] if stage == "falsify" else ["falsify", "select"]
+    paths = {name: folder / f"{name}.npz" for name in with_samples}
     return Result(folder, document, {name: path.read_bytes() for name, path in paths.items() if path.is_file()})
 
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     Writer = Callable[[Artifacts, str], Exported]
 
 PREDICTED = ("peaks", "measured", "limits", "bands", "suite", "motions", "fragility")
-OF_A_MODEL = ("cyclic", "cycles", "backbone", "modes", "shapes")
+CYCLIC, MODAL = ("cyclic", "cycles", "backbone"), ("modes", "shapes")
+OF_A_MODEL = (*CYCLIC, *MODAL)
 TABLES = (
     *("classes", "evidence", "parameters", "channels", "choices", "priors", "phi", "reduction", "runs"),
     *("inclusion", "visited"),
@@ -35,8 +36,8 @@ SUFFIXES |= {".py": "openseespy", ".tcl": "tcl", ".npz": "modes"}
 LAST_TAG = 2_000_000_000
 """OpenSees keeps a tag in 32 bits, and the script needs some more after its first."""
 
-_NEEDS = dict.fromkeys(OF_A_MODEL[:3], "It needs a force and a displacement, of which one is an input that reverses.")
-_NEEDS |= dict.fromkeys(OF_A_MODEL[3:], "It needs a `structure` with masses, or `modes: auto`.")
+_NEEDS = dict.fromkeys(CYCLIC, "It needs a force and a displacement, of which one is an input that reverses.")
+_NEEDS |= dict.fromkeys(MODAL, "It needs a `structure` with masses, or `modes: auto`.")
 
 _EXAMPLES = """Each SOURCE is a study that has been run, or a result folder. No stage is run.
 
@@ -91,9 +92,7 @@ def export(
     """Export tables, posteriors and OpenSees materials."""
     from hvf.reporting import formats, sweep
 
-    if to and not form and to.suffix.lower() not in SUFFIXES:
-        raise InputError(Fault(f"Its format is not clear. Give --format, or end it in {', '.join(SUFFIXES)}.", str(to)))
-    form = form or (SUFFIXES[to.suffix.lower()] if to else "json" if as_json else "csv")
+    form = form or _implied_format(to, as_json)
     if table and form in PER_CLASS:
         holds = "samples" if form in SAMPLES else "materials" if form in SCRIPTS else "arrays"
         raise InputError(Fault(f"{form} holds {holds}, and no table. Drop --table, or give another --format."))
@@ -117,6 +116,14 @@ def export(
         click.echo(json.dumps({"files": list(map(str, files))}, indent=1))
     else:
         list_files(files)
+
+
+def _implied_format(to: Path | None, as_json: bool) -> str:
+    if to is None:
+        return "json" if as_json else "csv"
+    if to.suffix.lower() not in SUFFIXES:
+        raise InputError(Fault(f"Its format is not clear. Give --format, or end it in {', '.join(SUFFIXES)}.", str(to)))
+    return SUFFIXES[to.suffix.lower()]
 
 
 def _folders(sources: tuple[Path, ...], overrides: tuple[str, ...], out: Path | None) -> list["Artifacts"]:
@@ -148,12 +155,13 @@ def _cautions(folders: list["Artifacts"], table: str | None, made: "ResultTable"
         warn(doubt)
     if not made.rows:
         warn(f"The table '{table}' has no rows for this result. {_NEEDS.get(table or '', '')}".rstrip())
-    for stored in folders if table in OF_A_MODEL else ():
-        for name in dict.fromkeys(row["class"].text for row in made.rows):
-            _warn_unless_validated(stored, name)
-    for stored in folders if table in PREDICTED else ():
-        for message in forecast_tables.warnings(stored.prediction) if stored.prediction else ():
-            warn(f"{stored.path}: {message}")
+    for stored in folders:
+        if table in OF_A_MODEL:
+            for name in dict.fromkeys(row["class"].text for row in made.rows):
+                _warn_unless_validated(stored, name)
+        if table in PREDICTED and stored.prediction:
+            for message in forecast_tables.warnings(stored.prediction):
+                warn(f"{stored.path}: {message}")
 
 
 def _warn_unless_validated(stored: "Artifacts", name: str) -> None:

@@ -92,8 +92,9 @@ def _say(message: str) -> None:
 def _check_free(folder: Path, names: Iterable[str]) -> None:
     files_in_the_way = [path for path in (folder, *folder.parents) if path.is_file()]
     taken = [folder / name for name in sorted(names) if os.path.lexists(folder / name)]
-    for path in (*files_in_the_way, *taken):
-        raise InputError(Fault("This exists, and nothing was written. Name another folder.", str(path)))
+    in_the_way = [*files_in_the_way, *taken]
+    if in_the_way:
+        raise InputError(Fault("This exists, and nothing was written. Name another folder.", str(in_the_way[0])))
 
 
 def _write_study(folder: Path, content: str) -> Path:

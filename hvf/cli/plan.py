@@ -1,15 +1,12 @@
 """`hvf plan`."""
 
-import sys
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from hvf.cli import options
-from hvf.cli.outcome import Exit
-from hvf.cli.predict import answering
+from hvf.cli.afterwards import answering, opened
 
 if TYPE_CHECKING:
     from hvf.planning.document import Plan
@@ -33,36 +30,40 @@ Examples:
 @options.scheduler
 @options.as_json
 @options.quiet
-def plan(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **asked: Any) -> None:
+def plan(
+    study: Path,
+    limits: tuple[str, ...],
+    priors: bool,
+    out: Path | None,
+    overrides: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
     """Rank the tests that could be run next."""
     from hvf.cli.progress import Display
     from hvf.planning.document import plan_json
     from hvf.planning.publish import check, plan_into
     from hvf.prediction.request import parse_limit
-    from hvf.stages.session import executor_for, session
     from hvf.study import load_study
 
-    loaded, limits = load_study(study, overrides), tuple(map(parse_limit, asked["limits"]))
-    check(loaded, limits)
-    display = Display(asked["quiet"])
-    with session(loaded, executor_for(jobs, asked["scheduler"], say=display.say), out, False, display) as current:
-        with answering(study, asked["as_json"]), closing(display):
-            found = plan_into(current, limits, asked["priors"])
-        if asked["as_json"]:
+    loaded = load_study(study, overrides)
+    parsed = tuple(map(parse_limit, limits))
+    check(loaded, parsed)
+    display = Display(quiet)
+    with opened(loaded, out, jobs, scheduler, display) as current:
+        with answering(study, as_json, display):
+            found = plan_into(current, parsed, priors)
+        if as_json:
             click.echo(plan_json(found))
         else:
-            _show(found, asked["quiet"])
-        display.say(f"Results are in {current.folder.path}")
-    sys.exit(Exit.DONE)
+            _show(found, quiet)
 
 
 def _show(found: "Plan", quiet: bool) -> None:
-    from hvf.cli.terminal import console, drawn, text
+    from hvf.cli.terminal import drawn, headed, print_answer
     from hvf.reporting import plan_tables
 
-    terminal = console()
-    for k, line in enumerate(plan_tables.sentences(found)):
-        terminal.print(text(line, "" if k else "bold"), soft_wrap=not terminal.is_terminal)
-    for title, table in () if quiet else plan_tables.tables(found):
-        terminal.print()
-        terminal.print(drawn(table, title))
+    tables = [] if quiet else [drawn(table, title) for title, table in plan_tables.tables(found)]
+    print_answer(headed(plan_tables.sentences(found)), tables)

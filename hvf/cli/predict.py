@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from hvf.cli import options
-from hvf.cli.outcome import Exit, end
+from hvf.cli.afterwards import answering, opened
+from hvf.cli.outcome import Exit
 from hvf.cli.report import draw_after
-from hvf.errors import Fault
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -62,64 +61,58 @@ Examples:
 @options.as_json
 @options.quiet
 @click.option("--no-report", is_flag=True, help="Do not add the prediction to report.html.")
-def predict(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **asked: Any) -> None:
+def predict(
+    study: Path,
+    records: tuple[str, ...],
+    outputs: tuple[str, ...],
+    limits: tuple[str, ...],
+    classes: tuple[str, ...],
+    draws: int | None,
+    out: Path | None,
+    overrides: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    quiet: bool,
+    no_report: bool,
+) -> None:
     """Predict a response, averaged over the validated classes."""
     from hvf.cli.progress import Display
     from hvf.prediction.document import forecast_json
     from hvf.prediction.publish import checked, predict_into
     from hvf.prediction.request import Request, parse_limit
-    from hvf.stages.session import executor_for, session
     from hvf.study import load_study
 
     loaded = load_study(study, overrides)
-    limits = tuple(map(parse_limit, asked["limits"]))
-    order = checked(loaded, Request(asked["records"], asked["outputs"], asked["classes"], limits, asked["draws"]))
-    display = Display(asked["quiet"])
-    with session(loaded, executor_for(jobs, asked["scheduler"], say=display.say), out, False, display) as current:
-        with answering(study, asked["as_json"]), closing(display):
+    order = checked(loaded, Request(records, outputs, classes, tuple(map(parse_limit, limits)), draws))
+    display = Display(quiet)
+    with opened(loaded, out, jobs, scheduler, display) as current:
+        with answering(study, as_json, display):
             findings, prediction = predict_into(current, order)
-        if asked["as_json"]:
+        if as_json:
             click.echo(forecast_json(prediction))
         else:
-            _show(current.folder.path, prediction, asked["quiet"])
-        if not asked["no_report"]:
+            _show(current.folder.path, prediction, quiet)
+        if not no_report:
             draw_after(current, findings, display)
-        display.say(f"Results are in {current.folder.path}")
     sys.exit(Exit.DONE if prediction.complete else Exit.FAILURE)
 
 
-@contextmanager
-def answering(study: Path, as_json: bool) -> Iterator[None]:
-    """Ends the command, with its exit code, where there is no verdict to build on or no number to trust."""
-    from hvf.prediction.no_answer import NoPrediction, NothingValidated
-
-    try:
-        yield
-    except NothingValidated as error:
-        end(Exit.NONE_STANDS, [Fault(str(error), str(study))], as_json)
-    except NoPrediction as error:
-        end(Exit.FAILURE, [Fault(str(error), str(study))], as_json)
-
-
 def _show(folder: Path, prediction: "Forecast", quiet: bool) -> None:
-    from hvf.cli.terminal import console, text
-    from hvf.reporting import forecast_tables, suite_tables
+    from hvf.cli.terminal import headed, print_answer, warning
+    from hvf.reporting import forecast_tables
     from hvf.reporting.artifacts import Artifacts
+    from hvf.reporting.prediction import sentences
 
-    stored, terminal = Artifacts.at(folder), console()
-    for k, line in enumerate(forecast_tables.headline(prediction) + suite_tables.sentences(prediction)):
-        terminal.print(text(line, "" if k else "bold"), soft_wrap=not terminal.is_terminal)
-    for line in forecast_tables.warnings(prediction):
-        terminal.print(text("Warning: ", "bold yellow") + text(line), soft_wrap=not terminal.is_terminal)
-    for part in () if quiet else _details(stored, prediction):
-        terminal.print()
-        terminal.print(part)
+    lines = [*headed(sentences(prediction)), *map(warning, forecast_tables.warnings(prediction))]
+    details = [] if quiet else [*_of_records(Artifacts.at(folder), prediction), *_of_suites(prediction)]
+    print_answer(lines, details)
 
 
-def _details(stored: "Artifacts", prediction: "Forecast") -> Iterator["RenderableType"]:
+def _of_records(stored: "Artifacts", prediction: "Forecast") -> Iterator["RenderableType"]:
     """The tables of each output in turn."""
     from hvf.cli.terminal import drawn
-    from hvf.reporting import forecast_tables, suite_tables
+    from hvf.reporting import forecast_tables
 
     names = list(prediction.classes)[:MOST_CLASSES]
     hidden = ["record", "output", "unit"] + (["class"] if len(names) == 1 else [])
@@ -141,6 +134,12 @@ def _details(stored: "Artifacts", prediction: "Forecast") -> Iterator["Renderabl
             own = whole.where("record", record).where("output", name)
             if own.rows:
                 yield drawn(own, title)
+
+
+def _of_suites(prediction: "Forecast") -> Iterator["RenderableType"]:
+    from hvf.cli.terminal import drawn
+    from hvf.reporting import suite_tables
+
     pooled, fragility = suite_tables.pooled(prediction), suite_tables.fragility(prediction)
     for record, suite in prediction.suites.items():
         for name in suite.outputs:

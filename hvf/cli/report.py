@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hvf.cli import options
+from hvf.errors import InputError, visible
 
 if TYPE_CHECKING:
     from hvf.cli.progress import Display
@@ -39,29 +40,26 @@ def report(source: Path, figures: tuple[str, ...], out: Path | None, overrides: 
     from hvf.reporting.publish import remake
 
     path, doubt = locate(source, overrides, out)
-    files, troubles = remake(path, figures, lambda: Display(False).waiting(path))
-    warnings = [*filter(None, [doubt]), *troubles]
+    written = remake(path, figures, lambda: Display(False).waiting(path))
+    warnings = [doubt, *written.troubles] if doubt else written.troubles
     for message in warnings:
         warn(message)
     if as_json:
-        click.echo(
-            json.dumps({"report": str(files[0]), "figures": list(map(str, files[1:])), "warnings": warnings}, indent=1)
-        )
+        document = {"report": str(written.page), "figures": list(map(str, written.figures)), "warnings": warnings}
+        click.echo(json.dumps(document, indent=1))
     else:
-        list_files(files)
+        list_files([written.page, *written.figures])
 
 
 def list_files(files: list[Path]) -> None:
-    from hvf.errors import visible
-
     for file in files:
         click.echo(visible(str(file)))
 
 
 def warn(message: str) -> None:
-    from hvf.cli.terminal import console, text
+    from hvf.cli.terminal import console, warning
 
-    console(stderr=True).print(text("Warning: ", "bold yellow") + text(message), soft_wrap=True)
+    console(stderr=True).print(warning(message), soft_wrap=True)
 
 
 def tell_of(folder: "Folder") -> None:
@@ -73,17 +71,15 @@ def tell_of(folder: "Folder") -> None:
 
 def draw_after(session: "Session", findings: "Findings", display: "Display") -> None:
     """The result is already printed and saved, so no fault here may change it or the exit code."""
-    from hvf.errors import InputError
-
     try:
         from hvf.reporting.publish import refresh
 
         # The findings' study has each large model on the basis that the stages settled on.
-        page, troubles = refresh(session.folder, replace(session.run, study=findings.study))
+        written = refresh(session.folder, replace(session.run, study=findings.study))
         tell_of(session.folder)
-        for trouble in troubles:
+        for trouble in written.troubles:
             warn(trouble)
-        display.say(f"The report is {page}")
+        display.say(f"The report is {written.page}")
     except Exception as error:
         cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}."
         warn(f"The result stands, but its report could not be made. {cause}")

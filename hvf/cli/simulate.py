@@ -1,6 +1,8 @@
 """`hvf simulate`."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +27,23 @@ Examples:
       --duration 30 --dt 0.05 --noise "20% rms" --out x1.csv"""
 
 GROUND_DT, GROUND_DURATION = 0.01, 30.0
-_SOIL = ("sigma_w", "omega_g", "zeta_g", "envelope", "peak")
-_MOTION = (*_SOIL, "ground_dt", "ground_out")
+
+
+@dataclass(frozen=True)
+class _Shaping:
+    """The options that shape a generated motion. All but the last two are keys of `KanaiTajimi`."""
+
+    sigma_w: float | None
+    omega_g: float | None
+    zeta_g: float | None
+    envelope: tuple[float, float, float] | None
+    peak: float | None
+    ground_dt: float | None
+    ground_out: Path | None
+
+    @property
+    def given(self) -> list[str]:
+        return [key for key, value in asdict(self).items() if value]
 
 
 class Quantity(click.ParamType):
@@ -38,8 +55,6 @@ class Quantity(click.ParamType):
         self.unit = unit
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        import math
-
         from hvf.language.expressions import evaluate
         from hvf.language.units import parse_unit, parse_value
 
@@ -75,7 +90,22 @@ class Quantity(click.ParamType):
 @options.overrides
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 @options.as_json
-def simulate(study: Path, out: Path, overrides: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def simulate(
+    study: Path,
+    out: Path,
+    class_name: str | None,
+    record: str | None,
+    values: tuple[str, ...],
+    noise: str | None,
+    seed: int,
+    dt: float | None,
+    duration: float | None,
+    kanai_tajimi: str | None,
+    overrides: tuple[str, ...],
+    force: bool,
+    as_json: bool,
+    **of_the_motion: Any,
+) -> None:
     """Make data from one class with chosen values, and seeded noise.
 
     The study's own output files need not exist yet.
@@ -85,20 +115,19 @@ def simulate(study: Path, out: Path, overrides: tuple[str, ...], as_json: bool, 
     from hvf.synthetic import response
     from hvf.synthetic.draft import Request
 
-    values = _values(given["values"])
-    paths = _paths(out, given)
-    motion_rng, noise_rng = np.random.default_rng(given["seed"]).spawn(2)
-    ground = _motion(given, motion_rng) if given["kanai_tajimi"] else None
-    request = Request(
-        given["class_name"], given["record"], values, given["noise"], given["dt"], given["duration"], ground
-    )
+    chosen, shaping = _values(values), _Shaping(**of_the_motion)
+    paths = _paths(out, bool(kanai_tajimi), shaping)
+    check_new(paths, force)
+    motion_rng, noise_rng = np.random.default_rng(seed).spawn(2)
+    ground = _motion(kanai_tajimi, duration, shaping, motion_rng) if kanai_tajimi else None
+    request = Request(class_name, record, chosen, noise, dt, duration, ground)
     made = response.simulate(study, overrides, request, noise_rng)
     _check_not_read(paths, [study, *made.read])
-    origin = f"Simulated by hvf from class {made.class_name} with seed {given['seed']}"
+    origin = f"Simulated by hvf from class {made.class_name} with seed {seed}"
     _write(out, f"{origin}. In SI units: {_listed(made.parameters)}", made.columns)
     if ground:
         columns = {"t": np.arange(len(ground.values)) * ground.dt, f"{ground.name} (m/s^2)": ground.values}
-        _write(paths[1], f"Simulated by hvf: Kanai-Tajimi ground motion with seed {given['seed']}", columns)
+        _write(paths[1], f"Simulated by hvf: Kanai-Tajimi ground motion with seed {seed}", columns)
     _show(made, paths, as_json)
 
 
@@ -112,17 +141,16 @@ def _values(typed: tuple[str, ...]) -> dict[str, str]:
     return values
 
 
-def _paths(out: Path, given: Mapping[str, Any]) -> list[Path]:
+def _paths(out: Path, with_motion: bool, shaping: _Shaping) -> list[Path]:
     """The response's file, and then any motion's."""
     paths = [out]
-    if given["kanai_tajimi"]:
-        paths.append(given["ground_out"] or out.with_name("ground.csv"))
-    else:
-        for key in (key for key in _MOTION if given[key]):
-            raise click.UsageError(f"--{key.replace('_', '-')} shapes a generated motion. Add --kanai-tajimi INPUT.")
+    if with_motion:
+        paths.append(shaping.ground_out or out.with_name("ground.csv"))
+    elif shaping.given:
+        option = shaping.given[0].replace("_", "-")
+        raise click.UsageError(f"--{option} shapes a generated motion. Add --kanai-tajimi INPUT.")
     if len({path.resolve() for path in paths}) < len(paths):
         raise click.UsageError("The response and the motion would share one file. Give another --ground-out.")
-    check_new(paths, given["force"])
     return paths
 
 
@@ -132,17 +160,17 @@ def _check_not_read(paths: list[Path], sources: list[Path]) -> None:
             raise InputError(Fault("The simulation itself reads this file. Write to another.", str(path.resolve())))
 
 
-def _motion(given: Mapping[str, Any], rng: "Generator") -> "Motion":
+def _motion(name: str, duration: float | None, shaping: _Shaping, rng: "Generator") -> "Motion":
     """It is rounded as its file will be, so that the response is to just what a study reads back."""
     import numpy as np
 
     from hvf.synthetic.draft import Motion, grid
     from hvf.synthetic.ground import KanaiTajimi
 
-    dt = given["ground_dt"] or GROUND_DT
-    count = len(grid(0.0, given["duration"] or GROUND_DURATION, dt))
-    soil = KanaiTajimi(**{key: given[key] for key in _SOIL if given[key]})
-    return Motion(given["kanai_tajimi"], dt, np.array([float(f"{a:.7g}") for a in soil.motion(count, dt, rng)]))
+    dt = shaping.ground_dt or GROUND_DT
+    count = len(grid(0.0, duration or GROUND_DURATION, dt))
+    soil = KanaiTajimi(**{key: getattr(shaping, key) for key in shaping.given if not key.startswith("ground_")})
+    return Motion(name, dt, np.array([float(f"{a:.7g}") for a in soil.motion(count, dt, rng)]))
 
 
 def _listed(parameters: Mapping[str, float]) -> str:

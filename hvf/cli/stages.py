@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -41,19 +41,32 @@ def _command(name: str) -> click.Command:
     @click.option("--force", is_flag=True, help="Simulate everything again, whatever is cached.")
     @options.quiet
     @click.option("--criteria", is_flag=True, help="Also print each class's fit, Ockham factor, AIC and BIC.")
-    def command(study: Path, out: Path | None, overrides: tuple[str, ...], jobs: int | None, **flags: Any) -> None:
+    def command(
+        study: Path,
+        out: Path | None,
+        overrides: tuple[str, ...],
+        jobs: int | None,
+        scheduler: str | None,
+        max_time: float | None,
+        max_evaluations: int | None,
+        as_json: bool,
+        force: bool,
+        quiet: bool,
+        criteria: bool,
+        no_report: bool = False,
+    ) -> None:
         from hvf.cli.progress import Display
         from hvf.running.limits import Limits
         from hvf.stages.session import executor_for, session
         from hvf.stopping import LimitReached
         from hvf.study import load_study
 
-        display, last = Display(flags["quiet"]), "postcheck" if name == "run" else name
+        display, last = Display(quiet), "postcheck" if name == "run" else name
         loaded = load_study(study, overrides)
-        if flags["scheduler"]:
-            _silence_dask()
-        executor = executor_for(jobs, flags["scheduler"], flags["max_time"], flags["max_evaluations"], display.say)
-        with session(loaded, executor, out, flags["force"], display) as current:
+        if scheduler:
+            silence_dask()
+        executor = executor_for(jobs, scheduler, max_time, max_evaluations, display.say)
+        with session(loaded, executor, out, force, display) as current:
             try:
                 findings, result = current.advance(last)
             except LimitReached as limit:
@@ -61,8 +74,8 @@ def _command(name: str) -> click.Command:
             finally:
                 display.close()
             executor.limits = Limits()  # a report is not held to them
-            show(result, flags["as_json"], flags["quiet"], flags["criteria"])
-            if name == "run" and findings and not flags["no_report"]:
+            show(result, as_json, quiet, criteria)
+            if name == "run" and findings and not no_report:
                 draw_after(current, findings, display)
             tell_of(current.folder)
             display.say(f"Results are in {current.folder.path}")
@@ -73,7 +86,7 @@ def _command(name: str) -> click.Command:
     return command
 
 
-def _silence_dask() -> None:
+def silence_dask() -> None:
     """Its client logs a traceback for a lost scheduler, of which hvf tells in a line."""
     import logging
 
@@ -83,21 +96,16 @@ def _silence_dask() -> None:
 
 def show(result: "StudyResult", as_json: bool, quiet: bool, criteria: bool = False) -> None:
     from hvf.cli import tables
-    from hvf.cli.terminal import console
+    from hvf.cli.terminal import print_answer
     from hvf.results.document import result_json
 
     if as_json:
         click.echo(result_json(result))
         return
-    terminal = console()
-    for line in tables.headline(result):
-        terminal.print(line, soft_wrap=not terminal.is_terminal)
     parts = [] if quiet else list(tables.details(result))
     if criteria:
         parts += tables.criteria(result)
-    for part in parts:
-        terminal.print()
-        terminal.print(part)
+    print_answer(tables.headline(result), parts)
 
 
 def exit_code(result: "StudyResult") -> Exit:

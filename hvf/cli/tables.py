@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rich.console import RenderableType
 
-from hvf.cli.terminal import drawn, text
+from hvf.cli.terminal import drawn, text, warning
 from hvf.results import found, tables, verdict
 from hvf.results.result import FINALISTS, Status, StudyResult
 from hvf.results.table import ResultTable
@@ -33,7 +33,7 @@ def headline(result: StudyResult) -> Iterator[RenderableType]:
         yield text(line, lines=True)
     warnings = verdict.warnings(result)
     for line in warnings[:MOST_WARNINGS]:
-        yield text("Warning: ", "bold yellow") + text(line)
+        yield warning(line)
     if len(warnings) > MOST_WARNINGS:
         yield text(f"{len(warnings) - MOST_WARNINGS} more warnings are in the JSON result.", "yellow")
 

@@ -1,7 +1,8 @@
 """Rich consoles and tables in which the user's text stays text."""
 
 import sys
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -30,6 +31,25 @@ def console(stderr: bool = False) -> Console:
 def text(content: object, style: str = "", lines: bool = False) -> Text:
     """Control characters are spelt out, so none can act on the terminal. With ``lines``, line breaks are kept."""
     return Text(visible(str(content), "\n" if lines else ""), style)
+
+
+def warning(message: str) -> Text:
+    return text("Warning: ", "bold yellow") + text(message)
+
+
+def print_answer(lines: Iterable[RenderableType], details: Iterable[RenderableType]) -> None:
+    """Its lines, which a pipe gets unbroken; and then its tables, each after a blank line."""
+    terminal = console()
+    for line in lines:
+        terminal.print(line, soft_wrap=not terminal.is_terminal)
+    for part in details:
+        terminal.print()
+        terminal.print(part)
+
+
+def headed(sentences: Sequence[str]) -> list[Text]:
+    """With the first in bold."""
+    return [text(sentences[0], "bold"), *map(text, sentences[1:])]
 
 
 def table(left: Iterable[str], right: Iterable[str] = (), title: str | None = None) -> Table:
@@ -63,7 +83,5 @@ def drawn(
 
 def _stacked(heading: str, width: int) -> str:
     """On as many lines as keep it to the width of its numbers, or of its longest word."""
-    import textwrap
-
     longest = max(map(len, heading.replace("-", "- ").split()))
     return textwrap.fill(heading, max(width, longest))

@@ -17,15 +17,16 @@ from hvf.prediction.model_error import Allowance, ModelError, allowance
 from hvf.prediction.no_answer import NoPrediction
 from hvf.prediction.output import OutputDraws, Version
 from hvf.prediction.request import Request, check_limit, experiments_of, outputs_for
-from hvf.prediction.response import batch_of, batches, histories, thinned
+from hvf.prediction.response import as_rows, batch_of, batches, histories, thinned
+from hvf.prediction.step import PROBES
 from hvf.running.evaluator import Evaluator
 from hvf.stages.run import Run
 
 KEPT_NUMBERS = 1 << 24
 """Draws times curves times lines that one class may hold. A finer record has bands at fewer lines."""
 LEAST_KEPT = 400
-PROBES = 16
 MOST_LINES = 50_000
+"""In one simulation, once the intervals between a record's lines are cut."""
 SUFFIXES = (".phase", ".rms")
 """Of the curves that come with an output."""
 
@@ -64,7 +65,7 @@ class CurveDraws:
         experiment = experiments_of(model_class)[draws.record]
         rng = self.run.random(model_class, f"predict {draws.record}")
         values = contributor.draw(experiment, count, rng)
-        sets = np.array(list(values.values())).reshape(len(values), count).T
+        sets = as_rows(values, count)
         problem = vibration(tuple(values), model_class.model, experiment.record, experiment.bindings, self.outputs)
         scores = rng.standard_normal(count)
         with self.run.evaluator(f"predict {contributor.name}", problem) as evaluator:
@@ -134,9 +135,11 @@ class CurveDraws:
         """Damping ratios are left out unless every class gives them."""
         draws = self.draws
         draws.outputs = list(draws.kept)
-        ratios = (own[DAMPING].versions[Version.RESPONSE].peaks for own in draws.classes.values())
-        if not self.outputs and not all(map(np.nanmax, ratios)):
-            draws.outputs.remove(DAMPING)
+        of_modes = not self.outputs
+        if of_modes:
+            ratios = [own[DAMPING].versions[Version.RESPONSE].peaks for own in draws.classes.values()]
+            if not all(np.nanmax(each) for each in ratios):
+                draws.outputs.remove(DAMPING)
         for limit in self.request.limits:
             check_limit(limit, draws.units.get(limit.output))
         return draws

@@ -122,8 +122,9 @@ class Frfs(Vibration):
         if name not in self.record.outputs:
             return parse_unit("deg")
         for experiment in model_class.experiments:
-            alike = isinstance(experiment.record, FrfRecord) and experiment.record.per == self.record.per
-            for channel in experiment.channels if alike else ():
+            if not (isinstance(experiment.record, FrfRecord) and experiment.record.per == self.record.per):
+                continue
+            for channel in experiment.channels:
                 if isinstance(channel, FrfChannel) and channel.name == name and channel.unit:
                     return channel.unit
         return None
@@ -166,7 +167,8 @@ class NaturalModes(Vibration):
     @property
     def lengths(self) -> list[int]:
         count = self.record.count
-        return [count, count, *[len(self.record.sensors)] * count * bool(self.record.sensors)]
+        shapes = [len(self.record.sensors)] * count if self.record.sensors else []
+        return [count, count, *shapes]
 
     def signals(self, simulated: Simulated, values: Values) -> list[Array]:
         outputs = simulated.outputs[0]

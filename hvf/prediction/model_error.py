@@ -30,7 +30,7 @@ class ModelError:
     origin: float = 0.0
     size: float = 0.0
 
-    def about(self, channel: Channel) -> "ModelError":
+    def centred_on(self, channel: Channel) -> "ModelError":
         return replace(self, origin=float(channel.measured.mean()))
 
     def grown(self, growth: float) -> "ModelError":
@@ -80,7 +80,7 @@ def allowance(contributor: Contributor, record: str, output: str) -> Allowance:
     as_measured = isinstance(worst.channel, SeriesChannel) and not transformed
     error = ModelError(worst.share)
     if as_measured:
-        error = replace(error, size=worst.size).about(worst.channel)
+        error = replace(error, size=worst.size).centred_on(worst.channel)
     sampled = [each for each in own if not isinstance(each.channel, FrfChannel)]
     here = [each for each in sampled if each.channel.record == record]
     return Allowance(error, max((each.noise_factor for each in here or sampled), default=1.0))

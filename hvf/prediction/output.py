@@ -70,11 +70,12 @@ class Collector:
             self.found[Version.AS_MEASURED].append(self._as_measured(self.measurement, histories, values, rows))
 
     def _as_measured(self, measurement: Measurement, histories: Array, values: Values, rows: slice) -> Paths:
-        channel, first = measurement.channel, slice(1)
+        channel = measurement.channel
         compared = measurement.counterpart(self.time, histories, values)
-        error = self.allowance.error.about(channel)
-        errors = self.scores[rows] * error.sd(Paths.of(compared, first).extremes)
+        error = self.allowance.error.centred_on(channel)
+        errors = self.scores[rows] * error.sd(crests.at_samples(compared))
         readings = Sensor(channel.noise, factor=self.allowance.noise_factor).read(compared, values, self.measured_rng)
+        first = slice(1)  # no band is made of these, so one sample is enough to keep
         return Paths.of(readings, first).with_errors(errors).within(channel.noise.clipped)
 
     def ensembles(self, weight: float, size: float) -> dict[Version, Ensemble]:

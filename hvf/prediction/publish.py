@@ -22,7 +22,7 @@ from hvf.study import Study, load_study
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class CheckedRequest:
     """A sound request, by the names of its outputs. ``defined`` has the new ones as typed, and ``study`` has them too.
 
     Only the prediction sees that study, so the verdict and its folder stay those of the user's own.
@@ -33,7 +33,7 @@ class Order:
     defined: tuple[str, ...]
 
 
-def checked(study: Study, request: Request) -> Order:
+def checked(study: Study, request: Request) -> CheckedRequest:
     """An output of ``request`` may be NAME=EXPRESSION. Raises `InputError` before anything is simulated."""
     known = {name for each in study.classes for name in offered(each)}
     names, defined, settings = [], [], []
@@ -49,7 +49,7 @@ def checked(study: Study, request: Request) -> Order:
             raise refusal("--output", "Only `equations` and `structure` models take new outputs. Name one that exists.")
         defined.append(text)
         settings.append(f"model.outputs.{name}={json.dumps(formula, ensure_ascii=False)}")
-    order = Order(_widened(study, settings), replace(request, outputs=tuple(names)), tuple(defined))
+    order = CheckedRequest(_widened(study, settings), replace(request, outputs=tuple(names)), tuple(defined))
     check(order.study, order.request)
     return order
 
@@ -62,28 +62,29 @@ def _widened(study: Study, settings: list[str]) -> Study:
         raise InputError(*faults) from None
 
 
-def predict_into(session: Session, order: Order) -> tuple[Findings, Forecast]:
+def predict_into(session: Session, order: CheckedRequest) -> tuple[Findings, Forecast]:
     """Returns the stages' findings and the prediction. Raises `NothingValidated` or `NoPrediction`."""
     session.folder.check_free(["predict.json", "predict.npz"])
     findings, result = session.advance("postcheck")
-    names = list(order.request.classes) or _validated(result)
+    request = order.request
+    names = list(request.classes) or _validated(result)
     for name in names:
         if name not in result.classes:
             cause = f"The search did not judge '{name}' in full, so it has no posterior."
             raise refusal("--class", f"{cause} Name one of: {', '.join(result.ranked)}.")
     run = replace(session.run, study=order.study.including(names))
     # After a search, some of the validated classes speak for many that are like them.
-    spoken_for = result.search.weights if result.search and not order.request.classes else {}
+    spoken_for = result.search.weights if result.search and not request.classes else {}
     chosen = contributors(run, findings, names, spoken_for)
-    drawn = forecast.predict(run, chosen, order.request) if records_for(run.study, order.request) else []
-    suites = {
-        name: fragility.predict_suite(run, chosen, name, order.request) for name in suites_for(run.study, order.request)
-    }
-    _check_limited(order.request, [each.outputs for each in drawn] + [[*each.outputs] for each in suites.values()])
+    drawn = forecast.predict(run, chosen, request) if records_for(run.study, request) else []
+    suites = {name: fragility.predict_suite(run, chosen, name, request) for name in suites_for(run.study, request)}
+    predicted = [name for each in drawn for name in each.outputs]
+    predicted += [name for suite in suites.values() for name in suite.outputs]
+    _check_limited(request, predicted)
     records, arrays = {}, {}
     for draws in drawn:
         time_unit = run.study.units.of_time(draws.record)
-        records[draws.record], own = summarise(draws, chosen[0].model_class, order.request.limits, time_unit)
+        records[draws.record], own = summarise(draws, chosen[0].model_class, request.limits, time_unit)
         arrays.update(own)
     cautions = _standing(result, names) + [caution for draws in drawn for caution in draws.cautions]
     cautions += [caution for name, suite in suites.items() for caution in fragility.cautions(name, suite)]
@@ -92,7 +93,7 @@ def predict_into(session: Session, order: Order) -> tuple[Findings, Forecast]:
         hvf_version=hvf.__version__,
         complete=result.complete,
         result=digest(to_document(result)),
-        draws=(forecast.draw_count if drawn else fragility.draws_in_all)(chosen, order.request),
+        draws=forecast.draw_count(chosen, request) if drawn else fragility.draws_in_all(chosen, request),
         classes={each.name: ClassShare(result.classes[each.name].status, each.weight) for each in chosen},
         left_out=_left_out(result, names, spoken_for),
         warnings=list(dict.fromkeys(cautions)),
@@ -105,10 +106,11 @@ def predict_into(session: Session, order: Order) -> tuple[Findings, Forecast]:
     return findings, prediction
 
 
-def _check_limited(request: Request, predicted: list[list[str]]) -> None:
-    known = [name for outputs in predicted for name in outputs]
-    for name in (limit.output for limit in request.limits if limit.output not in known):
-        raise refusal("--limit", f"Nothing called '{clip(name)}' is predicted. {suggest(name, known, 'outputs')}")
+def _check_limited(request: Request, known: list[str]) -> None:
+    for limit in request.limits:
+        if limit.output not in known:
+            near = suggest(limit.output, known, "outputs")
+            raise refusal("--limit", f"Nothing called '{clip(limit.output)}' is predicted. {near}")
 
 
 def _left_out(result: StudyResult, names: list[str], spoken_for: dict[str, float]) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,6 +24,13 @@ from hvf.storage.store import array_key, read_result
 from hvf.study import load_study
 
 MOST_FEATURED = 3
+
+
+class Posterior(NamedTuple):
+    """Weighted points ``values[n, d]``, in SI units."""
+
+    values: Array
+    weights: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +110,14 @@ class Artifacts:
     def array(self, stage: str, *path: str) -> Array | None:
         return self.archive(f"{stage}.npz").get(array_key(*path))
 
-    def posterior(self, name: str) -> tuple[Array, Array] | None:
-        """A class's weighted points ``[n, d]`` and their weights, if stage 2 weighed it."""
+    def posterior(self, name: str) -> Posterior | None:
+        """A class's, if stage 2 weighed it."""
         if self.result.classes[name].log_evidence is None:
             return None
         values, weights = (self.array("select", name, part) for part in ("parameters", "weight"))
         if values is None or weights is None:
             raise damaged(self.path / "select.npz")
-        return values, weights
+        return Posterior(values, weights)
 
     def check_fitted(self, name: str) -> None:
         """Raises `InputError` if the class has no best model."""

@@ -10,6 +10,7 @@ from hvf.reporting.cyclic import tables
 from hvf.reporting.exhibits import CalibratedModes, CyclicTest
 from hvf.reporting.figures import cyclic as cyclic_figures
 from hvf.reporting.figures import vibration as vibration_figures
+from hvf.reporting.text import record_called
 from hvf.results.result import StudyResult
 
 MOST_DRAWN = 4
@@ -34,7 +35,7 @@ def cyclic_tests(tests: Sequence[CyclicTest], with_cycles: bool) -> Iterator[Blo
 
 def _one_test(test: CyclicTest, with_cycles: bool) -> Iterator[Block]:
     name = (test.class_name, test.record, test.input)
-    place = f"'{test.output}' under '{test.input}' in {'held-out ' * test.held_out}record '{test.record}'"
+    place = f"'{test.output}' under '{test.input}' in {record_called(test.record, test.held_out)}"
     caption = f"Loops of {place}."
     if len(test.edges) > 2:
         caption += " The small panels follow the order of loading, each to its own scale."

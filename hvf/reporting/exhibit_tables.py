@@ -7,8 +7,9 @@ from hvf.errors import Fault, InputError
 from hvf.likelihood.problem import ModelClass
 from hvf.reporting import vibration
 from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.best_model import NotSimulated
 from hvf.reporting.cyclic import tables
-from hvf.reporting.cyclic.measures import NotSimulated, cyclic_tests
+from hvf.reporting.cyclic.measures import cyclic_tests
 from hvf.reporting.exhibits import CalibratedModes, CyclicTest
 from hvf.reporting.resolved import StudyGone, run_of
 from hvf.results import found

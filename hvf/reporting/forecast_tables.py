@@ -12,6 +12,7 @@ from hvf.results import wording
 from hvf.results.table import BLANK, Cell, ResultTable, number, tabled, words
 
 AVERAGE = "(average)"
+MOST_DIGITS = 7
 LEAST_SHOWN = 0.001
 """Probabilities have three decimals."""
 _STATISTICS = dict(zip(BANDS, ("Mean", "SD", "5%", "Median", "95%"), strict=True))
@@ -44,11 +45,9 @@ def _entries(prediction: Forecast, names: Sequence[str] | None) -> Iterator[_Ent
 
 
 def _digits(found: Statistics) -> int:
-    """Down to about the second digit of the sd."""
     size, sd = abs(found.mean or 0), found.sd or 0
-    if not size or sd <= 1e-9 * size:
-        return 4
-    return min(max(math.ceil(math.log10(size / sd)) + 2, 3), 7)
+    is_rounding = sd <= 1e-9 * size
+    return min(wording.digits(size, 0 if is_rounding else sd), MOST_DIGITS)
 
 
 def _value(value: float | None, factor: float, digits: int) -> Cell:
@@ -191,8 +190,9 @@ def _source(prediction: Forecast) -> str:
     draws = f", from {wording.counted(prediction.draws, 'draw')}" if prediction.records else ""
     if len(classes) == 1:
         return f"Predicted by {next(iter(classes))}{draws}."
+    each = f"{draws} each" if draws else ""
     shown = [f"{name} (weight {wording.probability(entry.weight)})" for name, entry in classes.items()]
-    return f"Predicted by the average of {wording.listed(shown, 4)}{draws and f'{draws} each'}."
+    return f"Predicted by the average of {wording.listed(shown, 4)}{each}."
 
 
 def _allowances(prediction: Forecast) -> list[str]:

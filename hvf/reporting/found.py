@@ -6,6 +6,7 @@ from functools import partial
 from hvf.reporting.blocks import Block, Heading, Plot, first_rows
 from hvf.reporting.figures import found as figures
 from hvf.reporting.singular import SingularValues
+from hvf.reporting.text import record_called
 from hvf.results import found
 from hvf.results.result import StudyResult
 
@@ -34,8 +35,8 @@ def spectra(result: StudyResult, name: str, records: Sequence[SingularValues]) -
     listed = found.modes_of(result.classes[name])
     for each in [each for each in records if each.class_name == name][:MOST_RECORDS]:
         caption = (
-            f"The largest singular values of the spectral matrix in {'held-out ' * each.held_out}record "
-            f"'{each.record}', over {each.lines} lines at a time: measured (thin), and of the best model (thick). "
+            f"The largest singular values of the spectral matrix in {record_called(each.record, each.held_out)}, "
+            f"over {each.lines} lines at a time: measured (thin), and of the best model (thick). "
             "A peak in the second shows two modes close together. The lower measured ones fall short by chance."
         )
         yield Plot(("singular", name, each.record), caption, partial(figures.singular_values, each, listed))

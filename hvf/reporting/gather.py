@@ -10,14 +10,15 @@ import numpy as np
 from hvf.language.units import FORCE, LENGTH, Dimension
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models.response import Response
-from hvf.prediction.request import in_si
+from hvf.prediction.request import in_si, shown
 from hvf.prediction.response import histories, thinned
 from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.best_model import best_values
 from hvf.reporting.cyclic.measures import cyclic_tests
 from hvf.reporting.definition import definition
-from hvf.reporting.exhibits import ElementLoop, Exhibits, PriorCurve
+from hvf.reporting.exhibits import Definition, ElementLoop, Exhibits, PriorCurve
 from hvf.reporting.singular import singular_values
-from hvf.reporting.traces import best_values, traces
+from hvf.reporting.traces import traces
 from hvf.reporting.vibration import calibrated_modes
 from hvf.results.result import ClassResult, Shown, Status
 from hvf.running.execute import Stopped
@@ -38,6 +39,7 @@ def gather(run: Run, stored: Artifacts) -> Exhibits:
     found = Exhibits(result=stored.digest)
 
     def tried(what: str, name: str, items: Iterator[T]) -> list[T]:
+        """``items`` must be lazy, so that its work is done here."""
         try:
             return list(items)
         except (Stopped, OSError):
@@ -47,7 +49,7 @@ def gather(run: Run, stored: Artifacts) -> Exhibits:
             return []
 
     for place, name in enumerate(stored.featured):
-        found.definitions[name] = definition(run.study, name)
+        found.definitions.update(tried("model's keys", name, _definition(run, name)))
         found.priors.extend(tried("priors", name, _priors(classes[name])))
         found.modes[name] = tried("modes", name, calibrated_modes(stored, classes[name]))
         if place == 0 or not classes[name].problem.forward.costly:
@@ -65,6 +67,10 @@ def gather(run: Run, stored: Artifacts) -> Exhibits:
     for name in (weighed or stored.featured)[:MOST_LOOPED_CLASSES]:
         found.loops.extend(tried("loops", name, _widest_loops(run, classes[name], entries[name])))
     return found
+
+
+def _definition(run: Run, name: str) -> Iterator[tuple[str, Definition]]:
+    yield name, definition(run.study, name)
 
 
 def _channels(entry: ClassResult, most: int) -> set[tuple[str, str]]:
@@ -141,6 +147,6 @@ def _loops(run: Run, model_class: ModelClass, experiment: Experiment, entry: Cla
             stretch_unit=_shown(run, LENGTH),
             force_unit=_shown(run, FORCE),
             time=time[kept],
-            time_unit=(clock.text, clock.factor),
+            time_unit=shown(clock),
             factors={key: signals[key][kept] for key in loop.factors},
         )

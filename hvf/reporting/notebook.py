@@ -23,5 +23,6 @@ def _table(title: str, table: ResultTable) -> str:
     head = "".join(_tag("th", table.columns[key]) for key in table.shown)
     rows = ("".join(_tag("td", row[key].text) for key in table.shown) for row in table.rows[:MOST_ROWS])
     body = "".join(f"<tr>{row}</tr>" for row in (head, *rows))
-    rest = f"{len(table.rows) - MOST_ROWS:,} more rows are not shown. " * (len(table.rows) > MOST_ROWS)
-    return f"<table>{_tag('caption', title)}{body}</table>{_tag('p', rest + table.note)}"
+    hidden = len(table.rows) - MOST_ROWS
+    note = f"{hidden:,} more rows are not shown. {table.note}" if hidden > 0 else table.note
+    return f"<table>{_tag('caption', title)}{body}</table>{_tag('p', note)}"

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
@@ -21,8 +22,17 @@ from hvf.results.result import StudyResult
 from hvf.storage.manifest import RESOLVED
 
 
-def render(stored: Artifacts, exhibits: Exhibits, formats: Sequence[str]) -> tuple[str, dict[str, bytes], list[str]]:
-    """The page; each figure as a file in each of ``formats``; and what could not be shown."""
+@dataclass(frozen=True)
+class Rendered:
+    """``figures`` has the content of each figure's files by their names, and ``troubles`` what could not be shown."""
+
+    page: str
+    figures: dict[str, bytes]
+    troubles: list[str]
+
+
+def render(stored: Artifacts, exhibits: Exhibits, formats: Sequence[str]) -> Rendered:
+    """Each figure is also made as a file in each of ``formats``."""
     troubles, saved = list(exhibits.troubles), dict[str, bytes]()
     body: list[tuple[str, Any]] = []
     for block in blocks(stored, exhibits):
@@ -54,7 +64,7 @@ def render(stored: Artifacts, exhibits: Exhibits, formats: Sequence[str]) -> tup
         resolved=stored.resolved,
         style=Markup((files(__package__) / "page.css").read_text(encoding="utf-8")),
     )
-    return page, saved, troubles
+    return Rendered(page, saved, troubles)
 
 
 def _mood(result: StudyResult) -> str:

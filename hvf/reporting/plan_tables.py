@@ -9,25 +9,29 @@ from hvf.results.wording import listed
 MOST_CONFUSED = 5
 """Classes in a whole confusion table that can still be read."""
 SLIGHT_GAIN = 0.05
+"""A test does little if it removes less than this share of the chance that the leader is wrong."""
 
 
 def sentences(plan: Plan) -> list[str]:
     name, best = next(iter(plan.candidates.items()))
     if not best.is_safe:
         return [f"No test is advised: each passes a limit with a probability over {MOST_RISK:.0%}. Offer milder ones."]
-    lines = [f"The best test is {_setup(name, best)}."]
+    advice = f"The best test is {_setup(name, best)}."
     leader = max(plan.classes, key=plan.classes.__getitem__)
-    now = plan.classes[leader]
-    if len(plan.classes) == 1:
-        lines[0] += f" Only {leader} stands, so the tests are ranked by what they tell of its parameters."
-    else:
+    now, has_rivals = plan.classes[leader], len(plan.classes) > 1
+    if has_rivals:
         after = f"After it, the true class would rank first with a probability of {best.right_class:.2f}"
-        lines[0] += f" {after}, against {now:.2f} with no new test."
-    if len(plan.classes) > 1 and best.right_class < now + SLIGHT_GAIN * (1 - now) + 2 * best.right_class_error:
-        lines.append("None of these tests would do much to tell the classes apart.")
+        lines = [f"{advice} {after}, against {now:.2f} with no new test."]
+        if best.right_class < now + SLIGHT_GAIN * (1 - now) + 2 * best.right_class_error:
+            lines.append("None of these tests would do much to tell the classes apart.")
+    else:
+        lines = [f"{advice} Only {leader} stands, so the tests are ranked by what they tell of its parameters."]
     known = "the priors alone" if plan.basis == "priors" else "the data so far"
     lines.append(f"This rests on {known}, and holds if one of the classes is true.")
-    return lines + [f"Warning: {each.class_name}: {each.message}" for each in plan.warnings]
+    for warning in plan.warnings:
+        owner = f"{warning.class_name}: " if has_rivals else ""
+        lines.append(f"Warning: {owner}{warning.message}")
+    return lines
 
 
 def _setup(name: str, score: Score) -> str:
@@ -47,9 +51,12 @@ def tables(plan: Plan) -> Iterator[tuple[str, ResultTable]]:
         if candidate.sensors:
             rows = [(score.added[0], score) for score in candidate.sensors]
             yield f"Each further sensor of {name}, added alone", _scores(plan, "Sensor", rows)
-    shown = list(plan.candidates.items())[: None if plan.basis == "priors" else 1]
-    for name, candidate in shown if len(plan.classes) > 1 else ():
-        yield f"First after {name}", (_confusion if len(plan.classes) <= MOST_CONFUSED else _mistakes)(candidate)
+    if len(plan.classes) == 1:
+        return
+    names = list(plan.candidates)
+    table_of = _confusion if len(plan.classes) <= MOST_CONFUSED else _mistakes
+    for name in names if plan.basis == "priors" else names[:1]:
+        yield f"First after {name}", table_of(plan.candidates[name])
 
 
 def _scores(plan: Plan, heading: str, labelled: Sequence[tuple[str, Score]], note: str = "") -> ResultTable:
@@ -66,14 +73,18 @@ def _scores(plan: Plan, heading: str, labelled: Sequence[tuple[str, Score]], not
             _with_error(score.right_class, score.right_class_error),
             _with_error(score.class_information, score.class_information_error),
             _with_error(score.parameter_information, score.parameter_information_error),
-            BLANK
-            if score.risk is None
-            else Cell(score.risk, f"{score.risk:.2f}{'' if score.is_safe else ', too likely'}"),
+            _risk(score),
         ]
         for label, score in labelled
     )
     table = tabled(columns, rows, note)
     return table if len(plan.classes) > 1 else table.without("right_class", "class_information")
+
+
+def _risk(score: Score) -> Cell:
+    if score.risk is None:
+        return BLANK
+    return Cell(score.risk, f"{score.risk:.2f}" if score.is_safe else f"{score.risk:.2f}, too likely")
 
 
 def _with_error(value: float, error: float) -> Cell:

@@ -1,6 +1,7 @@
 """Writes the report into a result folder, unless the one there is up to date."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,15 @@ from hvf.stages.run import Run
 from hvf.storage.folder import Folder, opened
 from hvf.storage.manifest import EXHIBITS, PAGE, sha256
 from hvf.storage.store import to_json
+
+
+@dataclass(frozen=True)
+class Written:
+    """``troubles`` say what could not be shown, and what became of files that someone had changed."""
+
+    page: Path
+    figures: list[Path] = field(default_factory=list)
+    troubles: list[str] = field(default_factory=list)
 
 
 def _code() -> str:
@@ -36,8 +46,8 @@ def _gathered(folder: Folder, stored: Artifacts, run: Run) -> Exhibits:
     return exhibits
 
 
-def refresh(folder: Folder, run: Run) -> tuple[Path, list[str]]:
-    """After a run. Returns the page, and what could not be shown."""
+def refresh(folder: Folder, run: Run) -> Written:
+    """After a run."""
     folder.check_free([PAGE, EXHIBITS])
     stored, name = Artifacts.at(folder.path), folder.place_for(PAGE)
     exhibits = stored.exhibits() if run.cache and run.cache.reuse else None
@@ -45,10 +55,9 @@ def refresh(folder: Folder, run: Run) -> tuple[Path, list[str]]:
         exhibits = None
     page = folder.path / name
     if exhibits and stored.has(name) and page.read_bytes().endswith(_last_line(stored).encode()):
-        return page, []
+        return Written(page)
     folder.remove(name)  # if drawing fails, no report is better than one of an earlier result
-    files, troubles = publish(folder, exhibits or _gathered(folder, stored, run))
-    return files[0], troubles
+    return publish(folder, exhibits or _gathered(folder, stored, run))
 
 
 def exhibits_from_resolved(folder: Folder) -> Exhibits:
@@ -65,23 +74,22 @@ def exhibits_from_resolved(folder: Folder) -> Exhibits:
         return Exhibits(troubles=[trouble])
 
 
-def remake(path: Path, formats: Sequence[str], waiting: Callable[[], None]) -> tuple[list[Path], list[str]]:
-    """From a result folder alone. Returns the files written, the page first, and the warnings."""
+def remake(path: Path, formats: Sequence[str], waiting: Callable[[], None]) -> Written:
+    """From a result folder alone."""
     Artifacts.at(path)  # before the lock, which would leave a file in a folder that is not hvf's
     with opened(path, waiting) as folder:
         folder.check_free([PAGE])
-        files, troubles = publish(folder, exhibits_from_resolved(folder), formats)
-    return files, [*folder.notices.values(), *troubles]
+        written = publish(folder, exhibits_from_resolved(folder), formats)
+    return replace(written, troubles=[*folder.notices.values(), *written.troubles])
 
 
-def publish(folder: Folder, exhibits: Exhibits, formats: Sequence[str] = ()) -> tuple[list[Path], list[str]]:
-    """The files written, the page first; and what could not be shown."""
+def publish(folder: Folder, exhibits: Exhibits, formats: Sequence[str] = ()) -> Written:
     from hvf.reporting.page import render
 
     stored = Artifacts.at(folder.path)
-    page, figures, troubles = render(stored, exhibits, formats)
-    stamp = "" if troubles else _last_line(stored)
-    names = [f"figures/{name}" for name in figures]
-    folder.check_free([PAGE, *names])
-    files = [folder.write(PAGE, (page + stamp).encode())]
-    return files + [folder.write(*item) for item in zip(names, figures.values(), strict=True)], troubles
+    rendered = render(stored, exhibits, formats)
+    stamp = "" if rendered.troubles else _last_line(stored)
+    figures = {f"figures/{name}": content for name, content in rendered.figures.items()}
+    folder.check_free([PAGE, *figures])
+    page = folder.write(PAGE, (rendered.page + stamp).encode())
+    return Written(page, [folder.write(name, content) for name, content in figures.items()], rendered.troubles)

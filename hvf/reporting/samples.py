@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hvf.arrays import Array
 from hvf.errors import Fault, InputError, visible
 from hvf.inference.sample import effective_size, resample
-from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.artifacts import Artifacts, Posterior
 from hvf.reporting.text import spreadsheet
 
-MOST_DRAWS = 10_000
+LEAST_DRAWS, MOST_DRAWS = 100, 10_000
 IMPOSSIBLE, WILD = -1e29, -1e28
 """anesthetic drops a point under −1e30, and its share of the prior too. So a failed simulation is written with the
 first log-likelihood, and any that is under the second is squeezed in between, in its order."""
@@ -42,19 +43,19 @@ def _refusal(stored: Artifacts, name: str, message: str) -> InputError:
     return InputError(Fault(f"Class '{name}' {message}", str(stored.path)))
 
 
-def _checked(stored: Artifacts, name: str) -> tuple[np.ndarray, np.ndarray]:
+def _checked(stored: Artifacts, name: str) -> Posterior:
     posterior = stored.posterior(name)
     if posterior is None:
         fix = "Name another, or run the study with --set select.classes=all."
         raise _refusal(stored, name, f"was not weighed in stage 2, so it has no posterior. {fix}")
-    if not posterior[0].size:
+    if not posterior.values.size:
         raise _refusal(stored, name, "has no uncertain parameter, so it has no posterior. Name another.")
     return posterior
 
 
-def _equal_rows(weights: np.ndarray) -> np.ndarray:
+def _equal_rows(weights: Array) -> Array:
     """As many rows as the weighted points are worth, shuffled so that any part of them is a fair sample too."""
-    count = int(np.clip(effective_size(weights), 100, MOST_DRAWS))
+    count = int(np.clip(effective_size(weights), LEAST_DRAWS, MOST_DRAWS))
     return np.random.default_rng(0).permutation(resample(weights, count))
 
 
@@ -76,13 +77,15 @@ def netcdf(stored: Artifacts, name: str) -> Exported:
         import h5py  # noqa: F401
     except ImportError:
         raise InputError(Fault("netCDF needs h5netcdf and h5py. Install them: pip install h5netcdf h5py")) from None
-    (values, weights), entry = _checked(stored, name), stored.result.classes[name]
+    values, weights = _checked(stored, name)
+    entry = stored.result.classes[name]
     rows = _equal_rows(weights)
     prior, log_likelihood = stored.array("falsify", name, "parameters"), stored.array("select", name, "log_likelihood")
     assert prior is not None and log_likelihood is not None
     columns = _columns(entry.sampled, {"chain", "draw"})
-    about = {
-        c: {"long_name": visible(n), "units": p.unit} for c, (n, p) in zip(columns, entry.sampled.items(), strict=True)
+    attributes = {
+        column: {"long_name": visible(key), "units": parameter.unit}
+        for column, (key, parameter) in zip(columns, entry.sampled.items(), strict=True)
     }
     groups = {
         "posterior": dict(zip(columns, values[rows].T, strict=True)),
@@ -107,7 +110,7 @@ def netcdf(stored: Artifacts, name: str) -> Exported:
             group.create_variable("draw", ("draw",), data=np.arange(size))
             for column, data in variables.items():
                 variable = group.create_variable(column, ("chain", "draw"), data=data[None])
-                variable.attrs.update({key: text for key, text in about.get(column, {}).items() if text})
+                variable.attrs.update({key: text for key, text in attributes.get(column, {}).items() if text})
     return Exported({".nc": buffer.getvalue()})
 
 

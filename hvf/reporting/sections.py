@@ -4,19 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from hvf.reporting import engineering, forecast_tables, found, presence, suite_tables
+from hvf.reporting import engineering, forecast_tables, found, presence
+from hvf.reporting import prediction as predicted
 from hvf.reporting.artifacts import Artifacts
 from hvf.reporting.blocks import MOST_ROWS, Alert, Block, Heading, Plot, first_rows
 from hvf.reporting.exhibits import Definition, Exhibits, Trace
 from hvf.reporting.figures import kinds, loops, posterior, sketch, stages
 from hvf.reporting.figures.forecast import forecast
 from hvf.reporting.figures.suite import suite_figure
+from hvf.reporting.text import record_called
 from hvf.results import tables, verdict, wording
 from hvf.results.found import modes_of
 from hvf.results.result import Status, StudyResult
 from hvf.results.table import ResultTable, number, tabled, words
 
 MOST_FORECASTS = 12
+LEADING_ROWS = 20
+"""Of a table of classes that is too long for the top of the page, and is given whole at its end."""
 
 
 def blocks(stored: Artifacts, exhibits: Exhibits) -> Iterator[Block]:
@@ -53,7 +57,7 @@ def _path(stored: Artifacts) -> Iterator[Block]:
     )
     yield Plot(("path",), caption, partial(stages.path, stored))
     table = _classes(stored.result)
-    yield from first_rows(table, "under “All the classes”", MOST_ROWS if len(table.rows) <= MOST_ROWS else 20)
+    yield from first_rows(table, "under “All the classes”", MOST_ROWS if len(table.rows) <= MOST_ROWS else LEADING_ROWS)
     notes = {
         "misfit": "Misfit is the RMS residual of the class's best model, in units of the noise: about 1 is a full fit.",
         "residual_share": "Inferred noise brings any misfit to about 1: go by the residual's share of the signal.",
@@ -181,14 +185,13 @@ def _parameters(stored: Artifacts, name: str, exhibits: Exhibits) -> Iterator[Bl
         caption = "The posterior, pair by pair. A slanted cloud means that one parameter can make up for the other."
         if count > posterior.MOST_PAIRED:
             caption += f" These are the {posterior.MOST_PAIRED} most correlated of {count}."
-        yield Plot(("pairs", name), caption, partial(posterior.pairs, entry.sampled, *sample))
+        yield Plot(("pairs", name), caption, partial(posterior.pairs, entry.sampled, sample.values, sample.weights))
 
 
 def _trace(trace: Trace) -> Plot:
     kind = kinds.BY_KIND[trace.kind]
     name = ("holdout" if trace.held_out else "fit", trace.class_name, trace.record, trace.channel)
-    record = "held-out record" if trace.held_out else "record"
-    caption = f"'{trace.channel}' in {record} '{trace.record}'. {kind.caption(trace)}"
+    caption = f"'{trace.channel}' in {record_called(trace.record, trace.held_out)}. {kind.caption(trace)}"
     return Plot(name, caption, partial(kind.alone, trace))
 
 
@@ -208,21 +211,14 @@ def _prediction(stored: Artifacts) -> Iterator[Block]:
     if prediction is None:
         return
     yield Heading("Prediction")
-    yield from forecast_tables.headline(prediction)
-    yield from suite_tables.sentences(prediction)
+    yield from predicted.sentences(prediction)
     yield from map(Alert, forecast_tables.warnings(prediction))
     if prediction.defined:
         yield f"Outputs defined for this prediction: {'; '.join(prediction.defined)}."
-    parts = [
-        ("Peaks", "peaks", forecast_tables.peaks(prediction)),
-        ("Measured peaks", "measured", forecast_tables.measured(prediction)),
-        ("Limits", "limits", forecast_tables.limits(prediction)),
-        ("Suites", "suite", suite_tables.pooled(prediction)),
-        ("Fragility", "fragility", suite_tables.fragility(prediction)),
-    ]
-    for title, name, table in parts:
+    for name, kind in predicted.SHOWN.items():
+        table = kind.make(prediction, None)
         if table.rows:
-            yield Heading(title, 3)
+            yield Heading(kind.title, 3)
             yield from first_rows(table, f"in hvf export --table {name}")
     for record, name, output in list(prediction.outputs())[:MOST_FORECASTS]:
         peak = ", and the probability that its peak passes each value" if output.average.peak else ""

@@ -1,5 +1,6 @@
 """The singular values of a record's spectral matrix, measured and predicted."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -41,7 +42,8 @@ def singular_values(model_class: ModelClass, entry: ClassResult) -> Iterator[Sin
         assert isinstance(channel, JointPeriodogram)
         expected = hermitian(spectrum.expected(experiment.simulator.run(values, 1, 0).outputs, values))
         measured = np.einsum("rik,rjk->kij", spectrum.roots, spectrum.roots.conj())
-        size = max(-(-LINES_PER_SENSOR * len(spectrum.outputs) // channel.lines), -(-len(channel) // MOST_POINTS))
+        for_full_rank = math.ceil(LINES_PER_SENSOR * len(spectrum.outputs) / channel.lines)
+        size = max(for_full_rank, math.ceil(len(channel) / MOST_POINTS))
         size = min(size, max(len(channel) // LEAST_POINTS, 1))
         yield SingularValues(
             class_name=model_class.name,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hvf.errors import Fault, InputError, clip, suggest
-from hvf.reporting import exhibit_tables, forecast_tables, suite_tables
+from hvf.reporting import exhibit_tables, forecast_tables, prediction
 from hvf.reporting.artifacts import Artifacts
 from hvf.results import tables
 from hvf.results.table import BLANK, Cell, ResultTable, words
@@ -31,20 +31,21 @@ def _table(stored: Artifacts, kind: str, names: Sequence[str] | None) -> ResultT
     if kind in exhibit_tables.NAMES:
         return exhibit_tables.table(stored, kind, names)
     if stored.prediction is None:
-        raise InputError(
-            Fault(f"There is no prediction here to take {kind} from. Run hvf predict first.", str(stored.path))
-        )
+        message = f"There is no prediction here to take {kind} from. Run hvf predict first."
+        raise InputError(Fault(message, str(stored.path)))
     absent = [name for name in names or () if name not in stored.prediction.classes]
     if absent:
         message = f"Class '{absent[0]}' is not in this prediction. Run hvf predict with --class."
         raise InputError(Fault(message, str(stored.path)))
     if kind == "bands":
         return forecast_tables.bands(stored, names)
-    of_suites = {"suite": suite_tables.pooled, "motions": suite_tables.by_motion, "fragility": suite_tables.fragility}
-    if kind in of_suites:
-        return of_suites[kind](stored.prediction)
-    made = {"peaks": forecast_tables.peaks, "measured": forecast_tables.measured, "limits": forecast_tables.limits}
-    return made[kind](stored.prediction, names)
+    return prediction.BY_NAME[kind].make(stored.prediction, names)
+
+
+def _settings(stored: Artifacts) -> dict[str, str]:
+    """What --set changed in a run."""
+    parted = (setting.partition("=") for setting in stored.manifest.set)
+    return {key.strip(): value.strip() for key, _, value in parted}
 
 
 def _setting(text: str | None) -> Cell:
@@ -98,19 +99,15 @@ def table(folders: Sequence[Artifacts], kind: str, names: Sequence[str] | None) 
     if "log_evidence" in parts[0].columns and incomparable(folders):
         parts = [_without_evidences(part) for part in parts]
         note = f"{note} {NOT_COMPARABLE}".strip()
-    settings = [
-        {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in stored.manifest.set)}
-        for stored in folders
-    ]
+    settings = [_settings(stored) for stored in folders]
     # A key of the study may be called what a column is, such as `seed` or `classes`.
-    keys = {key: f"set {key}" if key in (*parts[0].columns, "folder") else key for given in settings for key in given}
-    rows = [
-        {"folder": words(str(stored.path))} | {column: _setting(given.get(key)) for key, column in keys.items()} | row
-        for stored, given, part in zip(folders, settings, parts, strict=True)
-        for row in part.rows
-    ]
+    taken = {*parts[0].columns, "folder"}
+    column_of = {key: f"set {key}" if key in taken else key for given in settings for key in given}
+    rows = []
+    for stored, given, part in zip(folders, settings, parts, strict=True):
+        head = {column: _setting(given.get(key)) for key, column in column_of.items()}
+        rows += [{"folder": words(str(stored.path))} | head | row for row in part.rows]
     # People need no folder's name where the settings tell the runs apart.
-    distinct = keys and len({tuple(sorted(given.items())) for given in settings}) == len(folders)
-    return ResultTable(
-        {"folder": "" if distinct else "Folder"} | {c: k for k, c in keys.items()} | parts[0].columns, rows, note
-    )
+    distinct = column_of and len({frozenset(given.items()) for given in settings}) == len(folders)
+    columns = {"folder": "" if distinct else "Folder"} | {column: key for key, column in column_of.items()}
+    return ResultTable(columns | parts[0].columns, rows, note)

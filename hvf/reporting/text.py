@@ -29,6 +29,10 @@ def label(text: str, width: int = 32) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-(width - 1 - width // 2) :]}"
 
 
+def record_called(name: str, held_out: bool) -> str:
+    return f"held-out record '{name}'" if held_out else f"record '{name}'"
+
+
 def latex(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(c, c) for c in visible(text)))
 

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from hvf.arrays import Array
-from hvf.inference.climb import Peak
 from hvf.inference.correlation import LAGS, autocorrelation
 from hvf.likelihood.channel import Abscissa, Channel
 from hvf.likelihood.noise import as_complex
@@ -15,34 +14,21 @@ from hvf.likelihood.observations.modes import FrequencyChannel
 from hvf.likelihood.observations.samples import SeriesChannel
 from hvf.likelihood.problem import Experiment, ModelClass, Problem
 from hvf.prediction.request import unit_of
-from hvf.prediction.response import (
-    batch_of,
-    batches,
-    equally_likely,
-    histories,
-    thinned,
-)
+from hvf.prediction.response import batch_of, batches, thinned
 from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.best_model import DRAWS, best_values, posterior_draws, run_best
 from hvf.reporting.exhibits import Trace, View
 from hvf.reporting.transfer import transfer_of
 from hvf.results.result import ClassResult
 from hvf.running.evaluator import Evaluator
-from hvf.running.objective import Scorer
 from hvf.stages.run import Run
-from hvf.stages.step import settle
 
-DRAWS = 384
 POINTS, DETAIL_POINTS = 1600, 400
 SWINGS, MOST_LAGS = 6, 50
-NOISE_LEVELS = 1536
-
-
-def best_values(entry: ClassResult, record: str = "") -> tuple[list[str], Array]:
-    """The names and values ``[1, d]`` of the best model, with a held-out record's own parameters last."""
-    values = {name: parameter.best for name, parameter in entry.sampled.items()}
-    if entry.holdout and record in entry.holdout:
-        values |= entry.holdout[record].parameters
-    return list(values), np.array([list(values.values())], dtype=float)
+LEAST_FOR_DETAIL, LEAST_DETAIL = 240, 60
+"""Samples of a record that gets an enlarged view, and of that view, which is at most a quarter of the whole."""
+NOISE_LEVELS = 4 * DRAWS
+"""Quantiles of the noise in a band. Every draw gets the same even number of them."""
 
 
 def traces(
@@ -57,15 +43,13 @@ def traces(
             continue
         names, best = best_values(entry, experiment.record.name)
         with run.evaluator("report", Problem.by_value(names, experiment)) as evaluator:
-            level = _level(evaluator, best, entry.step_halvings or 0)
-            predicted = [rows[0] for rows in histories(evaluator, best, level)]
-            if not np.isfinite(predicted[0]).all():
-                raise ValueError(f"Its best model could not be simulated on record '{experiment.record.name}'.")
+            best_run = run_best(evaluator, best, entry)
+            predicted = best_run.predicted
             picks = {k: _picks(channel, predicted[k][: len(channel)]) for k, channel in wanted.items()}
             draws, drawn = best, {}
-            if posterior and posterior[0].size and not evaluator.problem.forward.costly:
-                draws = _draws(evaluator, best, *posterior)
-                drawn = _at(evaluator, draws, level, picks)
+            if posterior and posterior.values.size and not evaluator.problem.forward.costly:
+                draws = posterior_draws(evaluator, best, posterior)
+                drawn = _at(evaluator, draws, best_run.level, picks)
         for k, channel in wanted.items():
             abscissa, views = _abscissa(run, experiment, channel), {}
             for name, kept in picks[k].items():
@@ -126,20 +110,6 @@ def _trace(
     )
 
 
-def _level(evaluator: Evaluator, best: Array, level: int) -> int:
-    """A held-out record may have needed a finer step than the fitted ones."""
-    if evaluator.problem.experiments[0].record.use == "fit":
-        return level
-    scorer = Scorer(evaluator.problem, evaluator.executor, saved=evaluator.saved)
-    return settle(scorer, [Peak(best[0], 0.0, np.zeros(0))], level, polish=False).level
-
-
-def _draws(evaluator: Evaluator, best: Array, values: Array, weights: Array) -> Array:
-    """A held-out record's own parameters stay at their best fit."""
-    values = equally_likely(values, weights, DRAWS if evaluator.problem.width < 50_000 else DRAWS // 4)
-    return np.hstack([values, np.tile(best[:, values.shape[1] :], (len(values), 1))])
-
-
 def _at(
     evaluator: Evaluator, values: Array, level: int, views: dict[int, dict[str, Array]]
 ) -> dict[tuple[int, str], Array]:
@@ -157,10 +127,10 @@ def _picks(channel: Channel, best: Array) -> dict[str, Array]:
         lines = thinned([np.abs(channel.values), np.abs(as_complex(best))], POINTS)
         return {"whole": np.column_stack([2 * lines, 2 * lines + 1]).ravel()}
     views = {"whole": thinned([channel.measured, best], POINTS if channel.may_be_thinned else size)}
-    swings = channel.is_signal and channel.sequence and size > 240
+    swings = channel.is_signal and channel.sequence and size > LEAST_FOR_DETAIL
     period = _period(channel.measured) if swings else size
     if period < size / 4:
-        width = int(np.clip(SWINGS * period, 60, size / 4))
+        width = int(np.clip(SWINGS * period, LEAST_DETAIL, size / 4))
         middle = int(np.abs(channel.measured - channel.measured.mean()).argmax())
         first = max(min(middle - width // 2, size - width), 0)
         part = slice(first, first + width)

@@ -10,6 +10,8 @@ from hvf.likelihood.problem import Experiment
 from hvf.reporting.exhibits import Trace, Transfer, View
 
 LEAST_SAMPLES = 256
+UNEVEN = 0.01
+"""Samples are evenly spaced if their intervals differ by less than this share."""
 SEGMENTS, LONGEST_SEGMENT = 4, 2048
 """The record is cut into this many lengths, or more if it is long, and they overlap by three quarters."""
 DRIVEN, LEAST_LINES = 1e-3, 16
@@ -25,7 +27,7 @@ def transfer_of(trace: Trace, experiment: Experiment, channel: Channel, predicte
         return None
     if not isinstance(channel, SeriesChannel) or experiment.transforms(channel.name):
         return None
-    if len(channel) < LEAST_SAMPLES or np.ptp(steps) > 0.01 * steps.mean():
+    if len(channel) < LEAST_SAMPLES or np.ptp(steps) > UNEVEN * steps.mean():
         return None
     ((name, signal),) = record.inputs.items()
     drive = np.interp(channel.axis, signal.time, signal.values)
@@ -33,7 +35,9 @@ def transfer_of(trace: Trace, experiment: Experiment, channel: Channel, predicte
     options = {"fs": 1 / steps.mean(), "nperseg": length, "noverlap": 3 * length // 4}
     lines, cross = csd(drive, np.stack([drive, channel.measured, predicted]), **options)
     power = csd(channel.measured, channel.measured, **options)[1].real
-    kept = np.flatnonzero((cross[0].real > DRIVEN * cross[0].real.max()) & (lines > 0) & (cross[1:] != 0).all(axis=0))
+    driven = cross[0].real > DRIVEN * cross[0].real.max()
+    responds = (cross[1:] != 0).all(axis=0)
+    kept = np.flatnonzero(driven & responds & (lines > 0))
     if len(kept) < LEAST_LINES:
         return None
     lines, (drive_power, measured, best) = lines[kept], cross[:, kept]

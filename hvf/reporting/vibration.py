@@ -1,6 +1,5 @@
 """A calibrated structure's periods, damping ratios and mode shapes, with their intervals."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,10 +9,11 @@ from hvf.arrays import Array
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models.structure.lumped import NaturalModes
 from hvf.prediction.response import equally_likely
-from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.artifacts import Artifacts, Posterior
+from hvf.reporting.best_model import best_values
 from hvf.reporting.cyclic.tables import INTERVALS
 from hvf.reporting.exhibits import CalibratedModes, Estimate, central_band
-from hvf.reporting.traces import best_values
+from hvf.results.parts import counting_order
 from hvf.results.table import BLANK, Cell, ResultTable, number, tabled, words
 from hvf.results.wording import figure, listed
 
@@ -83,8 +83,8 @@ def _on_record(stored: Artifacts, model_class: ModelClass, experiment: Experimen
     )
 
 
-def _draws(posterior: tuple[Array, Array] | None, dofs: int) -> Array:
-    if posterior is None or not posterior[0].size:
+def _draws(posterior: Posterior | None, dofs: int) -> Array:
+    if posterior is None or not posterior.values.size:
         return np.zeros((0, 0))
     return equally_likely(*posterior, int(np.clip(EFFORT / dofs**3, LEAST_DRAWS, MOST_DRAWS)))
 
@@ -104,10 +104,10 @@ def _estimate(best: Array, drawn: Sequence[Array]) -> Estimate:
     return Estimate(best, central_band(np.array(drawn)) if drawn else None)
 
 
-def _as_counted(dof: str) -> list[str]:
+def _as_counted(dof: str) -> list[str | int]:
     """Each direction by itself, and floor2 before floor10."""
     node, _, direction = dof.partition(".")
-    return [direction.replace("rotation", "z"), *(part.zfill(9) for part in re.split(r"(\d+)", node))]
+    return [direction.replace("rotation", "z"), *counting_order(node)]
 
 
 def _cells(values: Estimate, index: int | tuple[int, int], form: str) -> list[Cell]:

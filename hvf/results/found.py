@@ -60,7 +60,9 @@ def shapes(result: StudyResult, names: list[str] | None = None) -> ResultTable:
     rows = []
     for name, found in _classes(result, names):
         for k, mode in enumerate(found, 1):
-            for sensor, entry in mode.shape.items() if len(mode.shape) > 1 else ():
+            if len(mode.shape) < 2:
+                continue
+            for sensor, entry in mode.shape.items():
                 real = _spread(entry) if entry else [number(1.0), BLANK, BLANK]
                 imaginary = _spread(mode.imaginary[sensor]) if sensor in mode.imaginary else [BLANK] * 3
                 rows.append([words(name), number(k, "d"), words(sensor), *real, *imaginary])

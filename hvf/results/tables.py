@@ -124,15 +124,21 @@ def evidence(result: StudyResult, names: Names = None) -> ResultTable:
     return _by_class(columns, weighed, _probability_note(result))
 
 
-def _statistic(key: str, heading: str) -> Column[tuple[str, ParameterSummary]]:
-    return Column(key, heading, lambda row: Cell(getattr(row[1], key), wording.statistic(row[1], key)))
+@dataclass(frozen=True)
+class _NamedParameter:
+    name: str
+    summary: ParameterSummary
+
+
+def _statistic(key: str, heading: str) -> Column[_NamedParameter]:
+    return Column(key, heading, lambda row: Cell(getattr(row.summary, key), wording.statistic(row.summary, key)))
 
 
 def parameters(result: StudyResult, names: Names = None) -> ResultTable:
     """The sampled parameters, then those that are expressions of them, and last each record's own."""
-    columns: list[Column[tuple[str, ParameterSummary]]] = [
-        Column("parameter", "Parameter", lambda row: words(row[0])),
-        Column("unit", "Unit", lambda row: Cell(row[1].unit, row[1].shown_unit)),
+    columns: list[Column[_NamedParameter]] = [
+        Column("parameter", "Parameter", lambda row: words(row.name)),
+        Column("unit", "Unit", lambda row: Cell(row.summary.unit, row.summary.shown_unit)),
         _statistic("mean", "Mean"),
         _statistic("sd", "SD"),
         _statistic("q05", "5%"),
@@ -141,11 +147,10 @@ def parameters(result: StudyResult, names: Names = None) -> ResultTable:
         _statistic("most_probable", "Most probable"),
         _statistic("best", "Best fit"),
     ]
-    rows = [
-        (name, named)
-        for name, entry in _entries(result, names)
-        for named in sorted((entry.sampled | (entry.derived or {})).items(), key=lambda row: "[" in row[0])
-    ]
+    rows = []
+    for name, entry in _entries(result, names):
+        every = entry.sampled | (entry.derived or {})
+        rows += [(name, _NamedParameter(key, every[key])) for key in sorted(every, key=lambda key: "[" in key)]
     return _by_class(columns, rows)
 
 
@@ -271,7 +276,8 @@ def runs(result: StudyResult, names: Names = None) -> ResultTable:
     """One row: the verdict, and the best supported class."""
     top_name, top = _entries(result, names)[0]
     validated = result.validated or []
-    either = " or ".join(validated[: verdict.MOST_NAMED]) + " or ..." * (len(validated) > verdict.MOST_NAMED)
+    rest = ["..."] if len(validated) > verdict.MOST_NAMED else []
+    either = " or ".join(validated[: verdict.MOST_NAMED] + rest)
     columns: list[Column[ClassResult]] = [
         Column("verdict", "Verdict", lambda _: words(_outcome(result))),
         Column("validated", "Validated", lambda _: Cell("; ".join(validated), either)),

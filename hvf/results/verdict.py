@@ -10,6 +10,8 @@ ABOUT_THE_DATA = ("interpolation_matters", "one_sample_dominates")
 NAMES_ITS_CLASSES = ("classes_indistinguishable", "prior_decides")
 ABOUT_ITS_PARAMETERS = ("posterior_at_prior_edge", "most_probable_atypical", "interchangeable_parts", "wraps_round")
 MOST_NAMED, MOST_EXPLAINED = 4, 6
+LEAST_SAVINGS = 0.005
+"""Less would read as 0%."""
 LONGEST_CAUSE = 400
 """Characters of a failure's cause that a headline can carry. A solver's own output goes below it."""
 
@@ -191,7 +193,7 @@ def _tally(result: StudyResult) -> str:
         parts[-1] = f"{counts[Status.VALIDATED]} that the data cannot tell apart"
     tally = ", ".join(parts)
     line = f"Of {len(result.classes)} classes{' that it judged in full' if result.search else ''}: {tally}."
-    if result.savings and result.savings > 0.005:
+    if result.savings and result.savings > LEAST_SAVINGS:
         line += f" Falsifying first saved {result.savings:.0%} of the simulations."
     return line
 

@@ -20,7 +20,8 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 def duration(seconds: float) -> str:
     for limit, length, unit in ((100, 1, "s"), (6000, 60, "min"), (172_800, 3600, "h"), (math.inf, 86_400, "days")):
         if seconds < limit:
-            return f"{seconds / length:.{int(seconds < 10 * length)}f} {unit}"
+            decimals = 1 if seconds < 10 * length else 0
+            return f"{seconds / length:.{decimals}f} {unit}"
     return "ever"
 
 
@@ -63,15 +64,17 @@ def evidence(entry: ClassResult) -> str:
     return figure(entry.log_evidence, ".2f") + (f" ± {max(error, 0.01):.2f}" if error else "")
 
 
+def digits(size: float, sd: float) -> int:
+    """The significant digits that show a value of this size down to about the second digit of its sd."""
+    if not (sd > 0 and 0 < size / sd < math.inf):
+        return 4
+    return min(max(math.ceil(math.log10(size / sd)) + 2, 3), 9)
+
+
 def statistic(parameter: Spread, name: str) -> str:
-    """One of a parameter's statistics in the study's unit, to about two digits of its sd."""
+    """One of a parameter's statistics in the study's unit."""
     value = getattr(parameter, name)
     if value is None:
         return ""
-    size, sd = abs(parameter.mean or 0.0), parameter.sd or 0.0
-    digits = 4
-    if name == "sd":
-        digits = 2
-    elif sd > 0 and 0 < size / sd < math.inf:
-        digits = min(max(math.ceil(math.log10(size / sd)) + 2, 3), 9)
-    return f"{value / parameter.shown_factor:.{digits}g}"
+    count = 2 if name == "sd" else digits(abs(parameter.mean or 0.0), parameter.sd or 0.0)
+    return f"{value / parameter.shown_factor:.{count}g}"

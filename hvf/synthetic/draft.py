@@ -104,8 +104,12 @@ class Draft:
         files = {(part["file"] or self.node["file"]).text for part in self.node["outputs"].entries.values()}
         beside = [part for part in self.inputs.values() if part["column"] and part["file"].text in files]
         columns = [column_of(self.context, part, part["column"]) for part in beside]
-        headed = ((c.name if not c.unit or c.unit in c.name else f"{c.name} ({c.unit})", c.values) for c in columns)
-        return {name: values for name, values in headed if len(values) == len(self.time)}
+        found = {}
+        for column in columns:
+            if len(column.values) == len(self.time):
+                lacks_unit = column.unit and column.unit not in column.name
+                found[f"{column.name} ({column.unit})" if lacks_unit else column.name] = column.values
+        return found
 
     @property
     def input_files(self) -> list[Path]:

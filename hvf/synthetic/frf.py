@@ -37,13 +37,17 @@ class FrfDraft:
         if not request.duration:
             with suppress(Refused):  # its file may not exist yet
                 return lines_to_come(Context(self.context.folder, Faults()), self.node)
-        top = next(reversed(list(frf["band"])), None)
-        highest = frequency(self.context, top) if top else request.dt and 0.5 / request.dt
-        step = frequency_step(self.context, frf["step"]) if frf["step"] else request.duration and 1 / request.duration
+        edges = list(frf["band"])
+        highest = 0.5 / request.dt if request.dt else None
+        step = 1 / request.duration if request.duration else None
+        if edges and edges[-1]:
+            highest = frequency(self.context, edges[-1])
+        if frf["step"]:
+            step = frequency_step(self.context, frf["step"])
         if not (highest and step):
             fix = "Give --duration, as lines are 1/duration apart; and `frf.band` or --dt, for the highest."
             raise refusal("--duration", f"The record has no frequencies to follow. {fix}")
-        band = frf["band"].holding([next(iter(frf["band"]), node_of(0, frf.file)), node_of(highest, frf.file)])
+        band = frf["band"].holding([edges[0] if edges else node_of(0, frf.file), node_of(highest, frf.file)])
         spaced = frf.holding({"band": band, "step": node_of(step, frf.file)})
         return lines_to_come(self.context, self.node.holding({"frf": spaced}))
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import norm
 
 from hvf.prediction.response import thinned
-from hvf.reporting import page
+from hvf.reporting import gather, page
 from hvf.reporting.artifacts import Artifacts
 from hvf.reporting.figures import stages
 from hvf.reporting.text import file_name
@@ -113,6 +113,13 @@ def test_a_fault_in_drawing_changes_no_verdict(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "render", None)
     again = call("run", study, "--json")
     assert (again.exit_code, again.json) == (0, outcome.json) and "could not be made" in again.stderr
+
+
+def test_a_fault_in_describing_a_model_costs_no_other_exhibit(tmp_path, monkeypatch, undrawn):
+    monkeypatch.setattr(gather, "definition", lambda study, name: 1 / 0)
+    call("run", saved(tmp_path, CONJUGATE))
+    report = Page(tmp_path / "study.out" / "report.html")
+    assert "keys of model are not shown" in report.text and "fit.model.test.y" in report.figures
 
 
 def test_a_users_own_report_is_never_replaced(tmp_path):

@@ -8,11 +8,11 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.language.units import PURE, Unit, parse_unit
 from hvf.likelihood.problem import Experiment, ModelClass, Problem
-from hvf.prediction.response import batch_of, batches, histories, thinned
+from hvf.prediction.response import batch_of, batches, thinned
 from hvf.reporting.artifacts import Artifacts
+from hvf.reporting.best_model import best_values, posterior_draws, run_best
 from hvf.reporting.cyclic.pairs import Pair, pairs
 from hvf.reporting.exhibits import Compared, CyclicTest, Scale, central_band
-from hvf.reporting.traces import _draws, _level, best_values
 from hvf.running.evaluator import Evaluator
 from hvf.running.recalled import already_solved
 from hvf.stages.run import Run
@@ -20,10 +20,6 @@ from hvf.stages.run import Run
 LOOP_POINTS = 4000
 LEAST_SOLVED = 0.9
 """The share of the posterior's draws that a solver must have run already, for an interval to be taken from those."""
-
-
-class NotSimulated(Exception):
-    """A best model failed on one of its records."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +59,17 @@ def cyclic_tests(run: Run, stored: Artifacts, model_class: ModelClass, bands: bo
             continue  # only the classes that reach stage 3 meet it
         names, best = best_values(entry, experiment.record.name)
         with run.evaluator("report", Problem.by_value(names, experiment)) as evaluator:
-            level = _level(evaluator, best, entry.step_halvings or 0)
-            predicted = histories(evaluator, best, level)
-            if not np.isfinite(predicted[0]).all():
-                raise NotSimulated(f"Its best model could not be simulated on record '{experiment.record.name}'.")
+            best_run = run_best(evaluator, best, entry)
             draws = best[:0]
-            if posterior and posterior[0].size:
-                draws = _affordable(evaluator, _draws(evaluator, best, *posterior))
+            if posterior and posterior.values.size:
+                draws = _affordable(evaluator, posterior_draws(evaluator, best, posterior))
             drawn: list[list[Measures]] = [[] for _ in found]
             for rows in batches(evaluator.problem, len(draws)):
-                outputs = batch_of(evaluator, draws[rows], level)
+                outputs = batch_of(evaluator, draws[rows], best_run.level)
                 for pair, parts in zip(found, drawn, strict=True):
                     parts.append(measures(pair, outputs[pair.index]))
         for pair, parts in zip(found, drawn, strict=True):
-            yield _test(model_class.name, experiment, pair, predicted[pair.index][0], parts)
+            yield _test(model_class.name, experiment, pair, best_run.predicted[pair.index], parts)
 
 
 def _affordable(evaluator: Evaluator, draws: Array) -> Array:

@@ -22,6 +22,10 @@ Legend = dict[str, Any]
 """What was drawn, by its name in the key."""
 
 WIDTH = 7.2
+HANDLE, ROW_PER_INCH, COLUMNS_PER_INCH = 7, 17.5, 16.5
+"""In characters of a key: an entry's symbol and gap, and what an inch holds in one row and in aligned columns."""
+NORMAL_90, NORMAL_95 = 1.645, 1.96
+"""Standard deviations within which these percentages of a normal distribution lie."""
 DATA, MODEL, BAND, NOISE_BAND, BOUND = "#333333", "#0072b2", "#79b4dc", "#d9e9f5", "#c44800"
 GREEN, GREY = "#00865f", "#8f8f8f"
 SERIES = (MODEL, "#e69f00", "#cc79a7", GREEN, BOUND, "#56b4e9")
@@ -94,8 +98,9 @@ def panels(count: int, across: int, height: float) -> tuple[Figure, list[Axes]]:
 def key(figure: Figure, entries: Legend) -> None:
     """One legend, above the panels. A leading underscore would hide a name, so a space goes before it."""
     names = [f" {name}" if name.startswith("_") else name for name in entries]
-    across = max(int(figure.get_figwidth() * 16.5 // (max(map(len, names)) + 7)), 1)
-    across = len(names) if sum(len(name) + 7 for name in names) < figure.get_figwidth() * 17.5 else across
+    widths = [len(name) + HANDLE for name in names]
+    fits_one_row = sum(widths) < figure.get_figwidth() * ROW_PER_INCH
+    across = len(names) if fits_one_row else max(int(figure.get_figwidth() * COLUMNS_PER_INCH // max(widths)), 1)
     figure.legend(list(entries.values()), names, loc="outside upper center", ncols=across)
 
 
@@ -105,6 +110,17 @@ def titled(name: str, unit: str, width: int = 24) -> str:
 
 def few_ticks(axis: Axis, most: int = 3) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
+
+
+def whole_ticks(axis: Axis, most: int) -> None:
+    axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
+
+
+def residual_scale(axes: Axes, errors: Array) -> None:
+    """For whitened residuals: even about 0, with the range shaded in which 90% of Gaussian noise lies."""
+    axes.axhspan(-NORMAL_90, NORMAL_90, color=NOISE_BAND, linewidth=0)
+    reach = 1.1 * max(abs(errors).max(), 2.5)
+    axes.set(ylabel="Residual (σ)", ylim=(-reach, reach))
 
 
 def plain_ticks(axis: Axis) -> None:

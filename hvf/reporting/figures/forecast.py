@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hvf.arrays import Array
 from hvf.prediction.document import OutputForecast, RecordForecast
@@ -24,11 +23,13 @@ from hvf.reporting.figures import (
     MODEL,
     NOISE_BAND,
     SERIES,
+    Legend,
     few_ticks,
     key,
     new,
     plain_ticks,
     titled,
+    whole_ticks,
 )
 from hvf.reporting.text import label
 
@@ -47,13 +48,14 @@ def forecast(stored: Artifacts, record: str, name: str) -> Figure:
     output = whole.outputs[name]
     unit, factor = output.shown
     array = partial(stored.array, "predict", record, name)
+    weights = {each: entry.weight for each, entry in prediction.classes.items()}
     if output.along:
-        return _curve(name, output, whole, {each: entry.weight for each, entry in prediction.classes.items()}, array)
+        return _curve(name, output, whole, weights, array)
     figure = new(2.6)
     left, right = figure.subplots(1, 2, width_ratios=[1.9, 1])
     entries = _bands(left, output, whole) | _measurement(left, right, output, array, whole)
     left.set_ylabel(titled(name, unit))
-    _peaks(right, {each: entry.weight for each, entry in prediction.classes.items()}, output, array)
+    _peaks(right, weights, output, array)
     right.set_xlabel(titled(f"Peak of |{label(name, 14)}|", unit, 30))
     style: dict[str, Any] = {"color": BOUND, "linestyle": "--", "linewidth": 0.8}
     for limit in output.average.limits:
@@ -84,7 +86,7 @@ def _curve(
         left.set_yscale("log")
         plain_ticks(left.yaxis)
     if "Hz" not in output.along:
-        left.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+        whole_ticks(left.xaxis, 8)
     left.set(xlabel=output.along, ylabel=titled(name, unit))
     key(figure, entries)
     return figure
@@ -95,7 +97,7 @@ def _along(record: RecordForecast, time: Array) -> Array:
     return time / record.time_shown[1] if record.timed else time + 1
 
 
-def _bands(axes: Axes, output: OutputForecast, record: RecordForecast) -> dict[str, Any]:
+def _bands(axes: Axes, output: OutputForecast, record: RecordForecast) -> Legend:
     bands = output.bands
     kept = thinned([np.array(edge, dtype=float) for edge in (bands.q05, bands.q95)], POINTS)
     time = _along(record, np.array(bands.time)[kept])
@@ -104,7 +106,7 @@ def _bands(axes: Axes, output: OutputForecast, record: RecordForecast) -> dict[s
     def shown(values: list[float | None]) -> Array:
         return np.array(values, dtype=float)[kept] / output.shown[1]
 
-    entries: dict[str, Any] = {}
+    entries: Legend = {}
     for band, text, colour, width in ((bands.with_noise, "with", NOISE_BAND, 9), (bands, "without", BAND, 4)):
         if band is None:
             continue
@@ -114,13 +116,11 @@ def _bands(axes: Axes, output: OutputForecast, record: RecordForecast) -> dict[s
     axes.set_xlabel(titled("Time", record.time_shown[0]) if record.timed else "Row")
     axes.margins(x=0.1 if few else 0)
     if not record.timed:
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+        whole_ticks(axes.xaxis, 8)
     return dict(reversed(entries.items()))
 
 
-def _measurement(
-    left: Axes, right: Axes, output: OutputForecast, array: Lookup, record: RecordForecast
-) -> dict[str, Any]:
+def _measurement(left: Axes, right: Axes, output: OutputForecast, array: Lookup, record: RecordForecast) -> Legend:
     """A filtered or transformed signal is not the output that is drawn here, so only the table compares it."""
     measured, factor = output.average.measured, output.shown[1]
     time, values = array("measured", "time"), array("measured", "values")
@@ -148,7 +148,7 @@ def _exceedance(array: Lookup, version: Version, weights: Mapping[str, float]) -
 
 
 def _peaks(axes: Axes, weights: dict[str, float], output: OutputForecast, array: Lookup) -> None:
-    average, curves = output.average, dict[str, Any]()
+    average, curves = output.average, Legend()
 
     def curve(text: str, version: Version, among: dict[str, float], **style: Any) -> None:
         values, chances = _exceedance(array, version, among)

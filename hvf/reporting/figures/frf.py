@@ -10,7 +10,19 @@ from matplotlib.ticker import LogLocator
 from hvf.arrays import Array
 from hvf.likelihood.noise import as_complex
 from hvf.reporting.exhibits import Trace, Transfer, View
-from hvf.reporting.figures import DATA, GREY, MODEL, NOISE_BAND, Legend, few_ticks, key, new, plain_ticks, titled
+from hvf.reporting.figures import (
+    DATA,
+    GREY,
+    MODEL,
+    NOISE_BAND,
+    Legend,
+    few_ticks,
+    key,
+    new,
+    plain_ticks,
+    residual_scale,
+    titled,
+)
 
 WIDE_BAND = 100
 """A band whose ends differ by more than this factor is drawn on a log scale, if its lines are spaced so."""
@@ -62,8 +74,8 @@ def _phase(axes: Axes, view: View) -> None:
     axes.plot(lines, np.degrees(model + np.angle(measured * best.conj())), ".", color=DATA, markersize=1.5)
     axes.plot(lines, np.degrees(model), color=MODEL, linewidth=1, alpha=0.85)
     low, high = axes.get_ylim()
-    step = 180 if high - low > 400 else 90 if high - low > 170 else None
-    if step:
+    if high - low > 170:
+        step = 180 if high - low > 400 else 90
         axes.set_yticks(np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step)
     axes.set_ylabel("Phase (°)")
 
@@ -81,10 +93,9 @@ def _nyquist(axes: Axes, trace: Trace) -> None:
 
 
 def _residuals(axes: Axes, trace: Trace) -> None:
-    axes.axhspan(-1.645, 1.645, color=NOISE_BAND, linewidth=0)
+    residual_scale(axes, trace.errors)
     axes.plot(trace.error_axis, trace.errors, ".", color=DATA, markersize=1.5)
-    reach = 1.1 * max(np.abs(trace.errors).max(), 2.5)
-    axes.set(xlabel="Frequency (Hz)", ylabel="Residual (σ)", ylim=(-reach, reach), xlim=trace.whole.axis[[0, -1]])
+    axes.set(xlabel="Frequency (Hz)", xlim=trace.whole.axis[[0, -1]])
 
 
 def bode_and_nyquist(trace: Trace) -> Figure:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hvf.reporting.figures import BOUND, DATA, GREY, MODEL, few_ticks, new, titled
+from hvf.reporting.figures import BOUND, DATA, GREY, MODEL, WIDTH, few_ticks, new, titled
 from hvf.reporting.text import label
 from hvf.results import presence, wording
 from hvf.results.result import StudyResult
@@ -22,7 +22,7 @@ LEAST_LABELLED = 0.02
 def profile(result: StudyResult, names: Sequence[str], stem: str | None) -> Figure:
     """Numbered parameters share a ``stem`` and a scale, and rise from the bottom as storeys do."""
     chances = [(result.inclusion or {})[name] for name in names]
-    figure = new(min(0.75 + ROW_HEIGHT * len(names), TALLEST), 7.2 if stem else 4.5)
+    figure = new(min(0.75 + ROW_HEIGHT * len(names), TALLEST), WIDTH if stem else 4.5)
     left = figure.add_subplot(1, 2 if stem else 1, 1)
     _chances(left, chances)
     every = -(-len(names) // MOST_LABELS)

@@ -20,6 +20,7 @@ from hvf.reporting.figures import (
     new,
     panels,
     plain_ticks,
+    whole_ticks,
 )
 from hvf.reporting.figures.series import lower_row
 from hvf.reporting.text import label
@@ -29,7 +30,7 @@ MOST_SHAPES, MOST_LABELLED = 12, 10
 
 def _by_mode(axes: Axes, count: int, name: str = "Measured mode") -> None:
     axes.set(xlabel=name, xlim=(0.4, count + 0.6))
-    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    whole_ticks(axes.xaxis, 12)
 
 
 def frequency_errors(axes: Axes, trace: Trace) -> Legend:
@@ -81,10 +82,18 @@ def damping(trace: Trace) -> Figure:
 def mac_diagonal(axes: Axes, trace: Trace) -> Legend:
     size = round(trace.samples**0.5)
     modes, diagonal = np.arange(1, size + 1), trace.whole.best[:: size + 1]
-    zero, (best,) = axes.axhline(1, color=DATA, linewidth=0.7), axes.plot(modes, diagonal, "x", color=MODEL)
+    perfect = axes.axhline(1, color=DATA, linewidth=0.7)
+    (best,) = axes.plot(modes, diagonal, "x", color=MODEL)
     axes.set_ylabel("MAC of the pair")
     _by_mode(axes, size)
-    return {"measured": zero, "best model": best}
+    return {"measured": perfect, "best model": best}
+
+
+def _label_cells(axes: Axes, matrix: Array) -> None:
+    size = min(8, 55 / len(matrix))
+    for (i, j), value in np.ndenumerate(matrix):
+        colour = "white" if value > 0.55 else DATA
+        axes.text(j + 1, i + 1, f"{value:.2f}", ha="center", va="center", fontsize=size, color=colour)
 
 
 def mac(trace: Trace) -> Figure:
@@ -97,11 +106,10 @@ def mac(trace: Trace) -> Figure:
     for axes, (values, across, title) in zip(both, sides, strict=True):
         matrix, edges = values.reshape(size, size), np.arange(size + 1) + 0.5
         mesh = axes.pcolormesh(edges, edges, matrix, cmap="Blues", vmin=0, vmax=1, rasterized=size > 2 * MOST_LABELLED)
-        for (i, j), value in np.ndenumerate(matrix) if size <= MOST_LABELLED else ():
-            colour = "white" if value > 0.55 else DATA
-            axes.text(j + 1, i + 1, f"{value:.2f}", ha="center", va="center", fontsize=min(8, 55 / size), color=colour)
+        if size <= MOST_LABELLED:
+            _label_cells(axes, matrix)
         _by_mode(axes, size, across)
-        axes.yaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+        whole_ticks(axes.yaxis, 12)
         axes.set(ylabel="Measured mode", xlim=(0.5, size + 0.5), ylim=(size + 0.5, 0.5))
         axes.set_title(title)
     figure.colorbar(mesh, ax=both, label="MAC", shrink=0.8)
@@ -110,10 +118,8 @@ def mac(trace: Trace) -> Figure:
 
 def shape_entries(axes: Axes, trace: Trace) -> Legend:
     found = trace.whole
-    line, (best,) = (
-        axes.axline((0, 0), slope=1, color=DATA, lw=0.7),
-        axes.plot(found.measured, found.best, "x", color=MODEL),
-    )
+    line = axes.axline((0, 0), slope=1, color=DATA, lw=0.7)
+    (best,) = axes.plot(found.measured, found.best, "x", color=MODEL)
     axes.set(xlabel="Measured entry of a shape", ylabel="Model's entry")
     few_ticks(axes.xaxis, 5)
     return {"measured": line, "best model": best}

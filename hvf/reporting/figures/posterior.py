@@ -11,12 +11,15 @@ from matplotlib.ticker import LogLocator
 
 from hvf.arrays import Array
 from hvf.inference.sample import effective_size, moments, quantiles, resample
+from hvf.reporting.artifacts import Posterior
 from hvf.reporting.exhibits import PriorCurve
 from hvf.reporting.figures import BAND, GREY, MODEL, WIDTH, Legend, few_ticks, key, new, panels, plain_ticks, titled
 from hvf.results.result import ParameterSummary
 
 MOST_PARAMETERS, MOST_PAIRED = 24, 5
 POINTS = 1000
+WIDE, CROWDED = 30, 0.15
+"""A prior gets a log scale if it spans such a factor, and half of it lies in such a share of its range."""
 
 
 def _density(values: Array, weights: Array) -> tuple[Array, Array]:
@@ -29,7 +32,7 @@ def _density(values: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def marginals(
-    parameters: Mapping[str, ParameterSummary], priors: Sequence[PriorCurve], posterior: tuple[Array, Array] | None
+    parameters: Mapping[str, ParameterSummary], priors: Sequence[PriorCurve], posterior: Posterior | None
 ) -> Figure:
     priors = priors[:MOST_PARAMETERS]
     across = 4 if len(priors) in (4, 7, 8) or len(priors) > 9 else 3
@@ -40,12 +43,13 @@ def marginals(
         factor = parameter.shown_factor
         x, best = prior.values / factor, parameter.best / factor
         low, high = np.interp((-3, 3), z, x)
-        logarithmic = low > 0 and np.interp(0, z, x) - low < 0.15 * (high - low) and high > 30 * low
+        crowded_low = np.interp(0, z, x) - low < CROWDED * (high - low)
+        logarithmic = low > 0 and crowded_low and high > WIDE * low
         forth, back = (np.log10, lambda t: 10**t) if logarithmic else (np.asarray, np.asarray)
         span: list[Any] = [low, high, best]
         if posterior:
-            values = posterior[0][:, list(parameters).index(prior.name)] / factor
-            edges, heights = _density(forth(values), posterior[1])
+            values = posterior.values[:, list(parameters).index(prior.name)] / factor
+            edges, heights = _density(forth(values), posterior.weights)
             entries["posterior"] = axes.stairs(heights, back(edges), fill=True, facecolor=BAND, edgecolor=MODEL, lw=0.8)
             span += [back(edges[0]), back(edges[-1])]
         else:

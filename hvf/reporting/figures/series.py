@@ -5,11 +5,25 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import MaxNLocator
 
 from hvf.arrays import Array
 from hvf.reporting.exhibits import Trace, View
-from hvf.reporting.figures import DATA, GREY, MODEL, NOISE_BAND, Legend, bands_of, few_ticks, key, new, titled
+from hvf.reporting.figures import (
+    DATA,
+    GREY,
+    MODEL,
+    NOISE_BAND,
+    NORMAL_95,
+    Legend,
+    bands_of,
+    few_ticks,
+    key,
+    new,
+    residual_scale,
+    titled,
+)
 from hvf.reporting.figures.frf import transfer_row
 from hvf.reporting.text import label
 
@@ -60,24 +74,23 @@ def _span(axes: Axes, trace: Trace, x: Array, apart: bool) -> None:
 
 def _residuals(axes: Axes, trace: Trace) -> None:
     x, errors = trace.error_axis, trace.errors
-    axes.axhspan(-1.645, 1.645, color=NOISE_BAND, linewidth=0)
+    residual_scale(axes, errors)
     if len(x) > DOTTED and trace.ordered:
         axes.plot(x, errors, color=DATA, linewidth=0.4)
     else:
         axes.plot(x, errors, color=DATA, **_dots(len(x)))
-    reach = 1.1 * max(np.abs(errors).max(), 2.5)
-    axes.set(xlabel=label(trace.along, 40), ylabel="Residual (σ)", ylim=(-reach, reach))
+    axes.set_xlabel(label(trace.along, 40))
     _span(axes, trace, x, len(x) <= FEW)
     few_ticks(axes.yaxis, 4)
 
 
-def lower_row(figure: Figure, grid: Any, trace: Trace) -> Axes:
+def lower_row(figure: Figure, grid: GridSpec, trace: Trace) -> Axes:
     """The axes for the residuals. Their autocorrelation, if they have one, is drawn beside them."""
     found = trace.autocorrelation
     if found is None:
         return figure.add_subplot(grid[-1, :])
     left, right = figure.add_subplot(grid[-1, :2]), figure.add_subplot(grid[-1, 2])
-    limit = 1.96 / np.sqrt(trace.samples)
+    limit = NORMAL_95 / np.sqrt(trace.samples)
     right.axhspan(-limit, limit, color=NOISE_BAND, linewidth=0)
     right.vlines(np.arange(1, len(found) + 1), 0, found, DATA, linewidth=1.2)
     reach = 1.1 * max(np.abs(found).max(), 0.3, limit)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from hvf.arrays import Array
 from hvf.reporting.artifacts import Artifacts
 from hvf.reporting.figures import (
     BOUND,
@@ -31,6 +32,7 @@ from hvf.stages.pipeline import STAGES
 
 MOST_NAMED = 40
 MOST_WEIGHED = 20
+MOST_DECADES = 5
 MOST_AXES, MOST_OPTIONS = 12, 12
 
 
@@ -97,34 +99,41 @@ def likelihoods(stored: Artifacts) -> Figure:
         assert values is not None
         row[:] = *np.quantile(values[np.isfinite(values)], (0.05, 0.25, 0.75, 0.95)), bests[name]
         row -= top if bound is None else bound
+    q05, q25, q75, q95, highest = table.T
     many, rows = len(names) > MOST_NAMED, np.arange(1, len(names) + 1)
     figure = new(5.5 if many else 1.0 + 0.16 * len(names))
     axes, statuses = figure.add_subplot(), [stored.result.classes[name].status for name in names]
     colours, thick = [STATUS[status] for status in statuses], min(5.0, 330 / len(names))
-    axes.hlines(rows, table[:, 0], table[:, 3], colours, linewidth=thick if many else 0.9, alpha=0.3 if many else 1)
-    axes.hlines(rows, table[:, 1], table[:, 2], colours, linewidth=thick)
-    (best,) = axes.plot(table[:, 4], rows, "D", color=DATA, markersize=1.3 if many else 3.2, clip_on=False)
+    axes.hlines(rows, q05, q95, colours, linewidth=thick if many else 0.9, alpha=0.3 if many else 1)
+    axes.hlines(rows, q25, q75, colours, linewidth=thick)
+    (best,) = axes.plot(highest, rows, "D", color=DATA, markersize=1.3 if many else 3.2, clip_on=False)
     entries: Legend = {status: Patch(color=STATUS[status]) for status in statuses}
     entries["best model"] = best
-    entries |= {"bound": axes.axvline(0, color=BOUND, linestyle="--")} if bounded else {}
-    # Wild draws would squeeze all that matters into a corner, so the axis stops a few decades past the best models.
-    low = max(min(table.min(), -1.0), -1e3 * max(np.abs(table[:, 4]).max(), 10.0))
-    high = max(table.max(), 1.0)
-    decades = int(np.ceil(np.log10(max(-low, high))))
-    if decades > 1:
-        # The scale is linear as far as the nearest best model, and logarithmic beyond.
-        first = max(decades - 5, 1, min(int(np.log10(max(abs(table[:, 4].max()), 1.0))), decades - 1))
-        axes.set_xscale("symlog", linthresh=10.0**first, linscale=1.0)
-        marks = 10.0 ** np.arange(first, decades + 1)
-        axes.set_xticks([*-marks, 0, *marks])
-        plain_ticks(axes.xaxis)
-        axes.set_xlim(min(1.5 * low, -0.5 * marks[0]), max(2 * high, 0.5 * marks[0]))
-    else:
-        axes.set_xlim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+    if bounded:
+        entries["bound"] = axes.axvline(0, color=BOUND, linestyle="--")
+    _likelihood_scale(axes, table, highest)
     _rows(axes, names)
     axes.set_xlabel(f"Log-likelihood less {'the log bound' if bounded else 'that of the best model of all'}")
     key(figure, entries)
     return figure
+
+
+def _likelihood_scale(axes: Axes, drawn: Array, bests: Array) -> None:
+    """Wild draws would squeeze all that matters into a corner, so the axis stops a few decades past the best models."""
+    low = max(min(drawn.min(), -1.0), -1e3 * max(np.abs(bests).max(), 10.0))
+    high = max(drawn.max(), 1.0)
+    decades = int(np.ceil(np.log10(max(-low, high))))
+    if decades <= 1:
+        axes.set_xlim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+        return
+    # The scale is linear as far as the nearest best model, and logarithmic beyond.
+    nearest = int(np.log10(max(abs(bests.max()), 1.0)))
+    first = max(decades - MOST_DECADES, 1, min(nearest, decades - 1))
+    axes.set_xscale("symlog", linthresh=10.0**first, linscale=1.0)
+    marks = 10.0 ** np.arange(first, decades + 1)
+    axes.set_xticks([*-marks, 0, *marks])
+    plain_ticks(axes.xaxis)
+    axes.set_xlim(min(1.5 * low, -0.5 * marks[0]), max(2 * high, 0.5 * marks[0]))
 
 
 def _difference_scale(axes: Axes, low: float, high: float) -> None:

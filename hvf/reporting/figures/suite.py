@@ -13,7 +13,7 @@ from hvf.reporting.text import label
 def suite_figure(suite: SuiteForecast, name: str) -> Figure:
     """Peaks against intensity, and the fragility curve of each limit."""
     output, figure = suite.outputs[name], new(3.0)
-    panels = figure.subplots(1, 1 + bool(output.limits), squeeze=False)[0]
+    panels = figure.subplots(1, 2 if output.limits else 1, squeeze=False)[0]
     entries = _peaks(panels[0], suite, output)
     panels[0].set_ylabel(titled(f"Peak of |{label(name, 14)}|", output.shown[0], 30))
     for axes in panels[1:]:
@@ -26,16 +26,16 @@ def suite_figure(suite: SuiteForecast, name: str) -> Figure:
 
 
 def _peaks(axes: Axes, suite: SuiteForecast, output: SuiteOutput) -> Legend:
-    levels, factor, entries = np.divide(suite.levels, suite.shown[1]), output.shown[1], {}
+    levels, factor = np.divide(suite.levels, suite.shown[1]), output.shown[1]
     low, median, high = np.array([output.q05, output.q50, output.q95], dtype=float) / factor
     motions = np.array(list(output.by_motion.values()), dtype=float) / factor
-    entries["90% of all"] = axes.fill_between(levels, low, high, color=NOISE_BAND, linewidth=0)
+    band = axes.fill_between(levels, low, high, color=NOISE_BAND, linewidth=0)
     lines = axes.plot(levels, motions.T, color=GREY, linewidth=0.4, marker="." if len(levels) == 1 else "")
     found: Legend = {"each motion": lines[0], "median": axes.plot(levels, median, "o-", color=MODEL, markersize=3)[0]}
     if output.tested_peak is not None:
         found["most in the tests"] = axes.axhline(output.tested_peak / factor, color=BOUND, linestyle=":")
     axes.set_ylim(bottom=0)
-    return found | entries
+    return found | {"90% of all": band}
 
 
 def _fragility(axes: Axes, suite: SuiteForecast, name: str) -> Legend:

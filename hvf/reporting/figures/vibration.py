@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hvf.reporting.exhibits import CalibratedModes
-from hvf.reporting.figures import BAND, GREY, MODEL, Legend, key, new
+from hvf.reporting.figures import BAND, GREY, MODEL, WIDTH, Legend, key, new
 from hvf.reporting.text import label
 
 MOST_SHAPES, MOST_NAMED = 6, 18
@@ -17,7 +17,7 @@ def shapes(modes: CalibratedModes) -> Figure:
     count, places = min(len(modes.periods.best), MOST_SHAPES), np.arange(len(modes.dofs))
     named = places[:: -(-len(places) // MOST_NAMED)]
     directions = [list(group) for _, group in groupby(places, lambda k: modes.dofs[k].partition(".")[2])]
-    figure = new(1.5 + 0.16 * max(len(named), 4), min(1.6 + 1.2 * count, 7.2))
+    figure = new(1.5 + 0.16 * max(len(named), 4), min(1.6 + 1.2 * count, WIDTH))
     all_axes = figure.subplots(1, count, sharey=True, squeeze=False)[0]
     entries: Legend = {}
     for k, axes in enumerate(all_axes):
