@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.reweighing import Tests
+from hvf.inference.reweighing import Pool, Tests
 from hvf.inference.sample import log_sum_exp
 from hvf.planning.document import Score
 from hvf.planning.outlook import Outlook
@@ -14,6 +14,8 @@ from hvf.study.candidates import Setup
 
 LEAST_TESTS = 20
 """Under each class, however improbable."""
+MISSED = 2.0
+"""A climb ended on a false peak if another finds a log evidence so much higher. Less may be sampling error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +41,12 @@ def score(outlooks: Sequence[Outlook], chances: Array, tests: int, setup: Setup,
     return Score(
         amplitude=setup.amplitude,
         added=list(setup.added),
-        right_class=right[0],
-        right_class_error=right[1],
-        class_information=about_classes[0],
-        class_information_error=about_classes[1],
-        parameter_information=max(about_parameters[0], 0.0),
-        parameter_information_error=about_parameters[1],
+        right_class=right.value,
+        right_class_error=right.error,
+        class_information=about_classes.value,
+        class_information_error=about_classes.error,
+        parameter_information=max(about_parameters.value, 0.0),
+        parameter_information_error=about_parameters.error,
         confusion=confusion,
         tests=sum(len(each.winners) for each in outcomes),
     )
@@ -54,16 +56,41 @@ def _under(true: int, outlooks: Sequence[Outlook], chances: Array, count: int, r
     pool, scales = outlooks[true].pool, outlooks[true].scales
     rows = np.flatnonzero(np.isfinite(pool.predicted + scales).all(axis=1))[:count]
     errors = rng.standard_normal(scales[rows].shape)
-    tests = Tests(pool.predicted[rows] + scales[rows] * errors, scales[rows] ** -2.0, -0.5 * np.sum(errors**2, axis=1))
-    evidences = [each.pool.log_evidences(tests, rows if k == true else None, rng) for k, each in enumerate(outlooks)]
+    readings = pool.predicted[rows] + scales[rows] * errors
+    tests = Tests(readings, scales[rows] ** -2.0, -0.5 * np.sum(errors**2, axis=1))
+    evidences = [
+        _own_log_evidences(pool, tests, rows, rng) if k == true else each.pool.log_evidences(tests, None, rng)
+        for k, each in enumerate(outlooks)
+    ]
     log_odds = np.log(chances) + np.column_stack(evidences)
     log_after = log_odds - log_sum_exp(log_odds)[:, None]
     about_classes = np.nansum(np.exp(log_after) * (log_after - np.log(chances)), axis=1)
     return _Outcomes(log_odds.argmax(axis=1), about_classes, tests.true_log_likelihood - evidences[true])
 
 
-def _mean(by_class: list[Array], chances: Array) -> tuple[float, float]:
+def _own_log_evidences(pool: Pool, tests: Tests, rows: Array, rng: np.random.Generator) -> Array:
+    """Of the class whose draws ``rows`` gave the tests.
+
+    Where a test's own draw outweighs all the others together, none of those may be near enough to climb to its peak.
+    So that test is weighed again with its own draw, from which the climb then starts.
+    """
+    found = pool.log_evidences(tests, rows, rng)
+    sharp = np.flatnonzero(tests.true_log_likelihood - found > np.log(len(pool.x)))
+    if sharp.size:
+        again = pool.log_evidences(tests.at(sharp), None, rng)
+        found[sharp] = np.where(again > found[sharp] + MISSED, again, found[sharp])
+    return found
+
+
+@dataclass(frozen=True)
+class _Mean:
     """With its standard error."""
+
+    value: float
+    error: float
+
+
+def _mean(by_class: list[Array], chances: Array) -> _Mean:
     finite = [values[np.isfinite(values)] for values in by_class]
     means, variances = np.array([(values.mean(), values.var() / len(values)) for values in finite]).T
-    return float(chances @ means), float(np.sqrt(chances**2 @ variances))
+    return _Mean(float(chances @ means), float(np.sqrt(chances**2 @ variances)))

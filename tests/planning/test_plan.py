@@ -41,6 +41,13 @@ def test_the_information_about_a_parameter(plan, sigma):
     assert plan(STUDY, f"noise.y.sigma={sigma}")["parameter_information"] == information(X @ X / sigma**2)
 
 
+def test_a_peak_that_no_other_draw_comes_near_is_still_found(plan):
+    """For y = sin(a x) the likelihood is a needle among false peaks. The slope is x cos(a x), and cos² averages ½."""
+    x = np.random.default_rng(0).uniform(0, 1000, 40)
+    settings = f"data.next.inputs.x.values={x.tolist()}", "model.outputs.y=sin(a * x)", "noise.y.sigma=0.1"
+    assert plan(STUDY, *settings)["parameter_information"] == information(x @ x / 2 / 0.1**2)
+
+
 def test_two_known_models_are_confused_as_two_normals_are(plan):
     found, half_gap = plan(STUDY, *RIVALS), 0.5 * np.linalg.norm(X) / 2
     assert found["right_class"] == pytest.approx(stats.norm.cdf(half_gap), abs=4 * found["right_class_error"])
