@@ -1,15 +1,19 @@
 """Equations to vectorised machine code: Runge-Kutta steps with one parameter set per lane."""
 
 from hvf.kernel.drives import Drive
-from hvf.kernel.integration import integrate
+from hvf.kernel.integration import integrate, slopes
 from hvf.kernel.interpreter import interpret
+from hvf.kernel.readout import Filter, Finish, Readout
 from hvf.kernel.roots import guard_roots
 from hvf.kernel.system import Input, State, System, needed, substituted
 from hvf.kernel.timeline import Timeline
 
 __all__ = [
     "Drive",
+    "Filter",
+    "Finish",
     "Input",
+    "Readout",
     "State",
     "System",
     "Timeline",
@@ -17,5 +21,6 @@ __all__ = [
     "integrate",
     "interpret",
     "needed",
+    "slopes",
     "substituted",
 ]

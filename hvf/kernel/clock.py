@@ -1,12 +1,13 @@
 """Code that reads the time and the inputs from a timeline's plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from hvf.kernel.drives import AT_ORIGIN, COLUMNS, CONSTANT, ORIGIN
 from hvf.kernel.equations import Equations
 from hvf.kernel.ir import POINTER, REAL, SHORT, Function, Operand, Value, fma
+from hvf.kernel.layout import PLAN
 from hvf.kernel.program import Program
-from hvf.kernel.timeline import PLAN
+from hvf.language.expressions import Expr, walk
 
 Reader = Callable[[Value, Operand], list[Value]]
 """Vectors of t and the inputs, at a time and a side: 1 for after a jump, -1 for before it, and 0 for an output."""
@@ -26,7 +27,7 @@ class Clock:
         self._reader = self._delayed_reader() if self.delays else None
 
     def at_node(self, code: Function) -> tuple[Value, Reader]:
-        """The time of the node that one of the `PHASES` is called for, and a reader for the interval after it."""
+        """The time of the node that ``code`` is called for, and a reader for the interval after it."""
         scratch, links, plan, node = code.arguments[:4]
         inputs, program = len(self.names) - 1, self.program
         table, rows = field(plan, "table"), field(plan, "rows").offset(SHORT, node * inputs)
@@ -46,6 +47,12 @@ class Clock:
             return values
 
         return field(plan, "nodes").load(REAL, node), read
+
+    def read_for(self, code: Function, values: Iterable[Expr]) -> None:
+        """Give ``t`` and the inputs what an output reads at the node, if any of these values names them."""
+        if any(node.name in self.names for node in walk(values)):
+            time, read = self.at_node(code)
+            self.store(read(time, 0.0))
 
     def store(self, values: list[Value]) -> None:
         """Make what a reader gave the values of ``t`` and the inputs."""

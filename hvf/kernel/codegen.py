@@ -2,19 +2,21 @@
 
 from typing import NamedTuple
 
+from hvf.kernel import runge_kutta
+from hvf.kernel.adjoint import Adjoint
 from hvf.kernel.clock import Clock
 from hvf.kernel.equations import prepare
-from hvf.kernel.ir import POINTER, WHOLE, module
-from hvf.kernel.layout import PHASES, SETS_SLOT
+from hvf.kernel.exact import ExactSteps
+from hvf.kernel.ir import module
+from hvf.kernel.layout import FORWARDS, SETS_SLOT
 from hvf.kernel.program import Program
-from hvf.kernel.stepping import advance
-from hvf.kernel.system import System
+from hvf.kernel.system import PLAIN, System, Variant
 from hvf.kernel.target import Target
 from hvf.language.expressions import walk
 
 
 class Generated(NamedTuple):
-    """The module of a system's `PHASES`.
+    """The module of a system's functions.
 
     Attributes:
         slots: The size of its scratch memory.
@@ -40,7 +42,7 @@ def choose_lanes(target: Target, system: System) -> int:
     return 2 * target.width
 
 
-def generate(system: System, target: Target) -> Generated:
+def generate(system: System, target: Target, variant: Variant = PLAIN) -> Generated:
     equations = prepare(system)
     program = Program(target, choose_lanes(target, system))
     program.reserve(SETS_SLOT + 1)
@@ -48,7 +50,7 @@ def generate(system: System, target: Target) -> Generated:
     output_slots = program.reserve(len(equations.outputs))
     state_slots = program.house(equations.states + equations.memory)
     clock = Clock(program, equations)
-    begin, observe, step = (program.function(POINTER, WHOLE, WHOLE, WHOLE, name=name) for name in PHASES)
+    begin, observe, advance = map(program.phase, FORWARDS)
 
     hoisted = dict(zip(equations.hoisted, program.reserve(len(equations.hoisted)), strict=True))
     delays = [(delay, clock.delays[index]) for index, delay in equations.delays.items()]
@@ -56,11 +58,15 @@ def generate(system: System, target: Target) -> Generated:
     program.homes.update({term.digest: slot for term, slot in hoisted.items()})
 
     for code, values, slots in ((begin, equations.initial, state_slots), (observe, equations.outputs, output_slots)):
-        if not all(value.names.isdisjoint(clock.names) for value in values):
-            time, read = clock.at_node(code)
-            clock.store(read(time, 0.0))
+        clock.read_for(code, values)
         program.assign(code, list(zip(values, slots, strict=True)))
-    if system.states:
-        advance(step, program, equations, clock)
+    exact = None if variant.degrees is None else ExactSteps(equations, variant.degrees)
+    if exact:
+        exact.prepare(begin, program)
+        exact.advance(advance, program, clock)
+    elif system.states:
+        runge_kutta.advance(advance, program, equations, clock)
+    if variant.reverses:
+        Adjoint(program, equations, clock, exact).write(begin, output_slots)
     operations = len(walk(equations.rates + equations.updates + equations.outputs)) + 1
     return Generated(module(*program.functions), program.slots, program.routines, operations)

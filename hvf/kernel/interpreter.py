@@ -17,7 +17,7 @@ Scope = dict[str, Any]
 def interpret(system: System, timeline: Timeline, parameters: Array, level: int) -> list[Array]:
     """What `integrate` returns, up to rounding."""
     run = _Run(system, timeline, np.asarray(parameters, dtype=float))
-    results = [np.empty((len(parameters), length)) for length in np.diff(timeline.bounds)]
+    results = [np.empty((len(parameters), length)) for length in timeline.lengths]
     with np.errstate(all="ignore"):
         scope = run.scope(0, timeline.nodes[0], side=0)
         states = run.stack(evaluate(state.limited(state.initial), scope) for state in system.states)

@@ -149,17 +149,35 @@ class Function:
         self.write(f"call void {target}({', '.join(map(str, args))})")
 
     @contextmanager
-    def loop(self, start: Value | int, stop: Value | int, stride: int = 1) -> Iterator[Value]:
-        """Like ``range``."""
+    def loop(
+        self, start: Value | int, stop: Value | int, stride: int = 1, carried: list[Value] | None = None
+    ) -> Iterator[Value]:
+        """Like ``range``. The body may replace the items of ``carried``, which go round in registers."""
         label, whole = f"loop{len(self._lines)}", self.constant(WHOLE, 0)
         first, end = whole.like(start), whole.like(stop)
+        carried = carried or []
+        initial = list(carried)
         self.write(f"br label %{label}.enter\n{label}.enter:")
         self.write(f"br {first.test('<', end)}, label %{label}, label %{label}.done\n{label}:")
         index = self.assign(WHOLE, f"phi i64 [{first.text}, %{label}.enter], [%{label}.next, %{label}.again]")
+        heads = len(self._lines)
+        carried[:] = [self.assign(value.type, "") for value in initial]
         yield index
         self.write(f"br label %{label}.again\n{label}.again:\n%{label}.next = add {index}, {stride}")
         more = Value(self, WHOLE, f"%{label}.next").test("<", end)
         self.write(f"br {more}, label %{label}, label %{label}.done\n{label}.done:")
+        for k, (before, after) in enumerate(zip(initial, carried, strict=True)):
+            either = f"phi {before.type} [{before.text}, %{label}.enter], [{after.text}, %{label}.again]"
+            self._lines[heads + k] += either
+            carried[k] = self.assign(before.type, either)
+
+    def copy(self, element: Type, source: Value, destination: Value, count: Value | int) -> None:
+        with self.loop(0, count) as index:
+            destination.store(source.load(element, index), index)
+
+    def clear(self, element: Type, destination: Value, count: Value | int) -> None:
+        with self.loop(0, count) as index:
+            destination.store(self.constant(element, 0.0), index)
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from functools import reduce
 from operator import mul
 
-from hvf.language.expressions import ONE, ZERO, Expr, call, number, walk
+from hvf.language.expressions import ONE, ZERO, Expr, call, number, partials, walk, where
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _LARGEST_POWER = 16  # beyond it repeated products lose more digits than "pow" does
@@ -54,6 +54,19 @@ def lower(roots: Sequence[Expr], parameters: Collection[str]) -> list[Expr]:
                 products[node.digest] = ONE, [args[0], _power(args[0], args[1] - 1)]
         lowered[node.digest] = _product(*products[node.digest]) if node.digest in products else _rebuilt(node, args)
     return [lowered[root.digest] for root in roots]
+
+
+def lowered_partials(node: Expr) -> tuple[Expr, ...]:
+    """`partials`, for the operations of a lowered expression too."""
+    first, last = node.args[0], node.args[-1]
+    if node.op == "pow":  # a power of 0 stays 0 as its exponent moves
+        return where(first, last * node / first, call("==", last, 1)), where(node, node * call("log", first), 0)
+    if node.op == "copysign":
+        return Expr("copysign", (ONE, last)), ZERO
+    if node.op.startswith("if"):
+        chosen = call(node.op[2:], *node.args[:2])
+        return ZERO, ZERO, chosen, 1 - chosen
+    return partials(node)
 
 
 def _rebuilt(node: Expr, args: list[Expr]) -> Expr:

@@ -24,11 +24,15 @@ class Portion(NamedTuple):
     stop_step: int = _ALL
 
 
+def batches_in_portion(timeline: Timeline, level: int, operations: int) -> int:
+    return OPERATIONS // (operations * (timeline.steps(level) + len(timeline.nodes)))
+
+
 def portions(timeline: Timeline, level: int, sets: int, lanes: int, operations: int) -> Iterator[Portion]:
     """As many whole batches as fit into a portion; or else runs of nodes; or else runs of steps."""
     budget = max(OPERATIONS // operations, 1)
     nodes = len(timeline.nodes)
-    batches = budget // (timeline.steps(level) + nodes)
+    batches = batches_in_portion(timeline, level, operations)
     if batches:
         for first in range(0, sets, batches * lanes):
             yield Portion(first, min(first + batches * lanes, sets), 0, nodes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from hvf.kernel.ir import POINTER, Function, Type, Value
+from hvf.kernel.ir import POINTER, WHOLE, Function, Type, Value
 from hvf.kernel.layout import LINKS
 from hvf.kernel.lowering import COMPARISONS
 from hvf.kernel.target import Target
@@ -62,6 +62,10 @@ class Program:
         self.functions.append(Function(label, POINTER, POINTER, *arguments, fma=has_fma, exported=bool(name)))
         return self.functions[-1]
 
+    def phase(self, name: str) -> Function:
+        """One of those that a driver calls."""
+        return self.function(POINTER, WHOLE, WHOLE, WHOLE, name=name)
+
     def reserve(self, count: int) -> range:
         self.slots += count
         return range(self.slots - count, self.slots)
@@ -70,6 +74,21 @@ class Program:
         slots = self.reserve(len(nodes))
         self.homes.update(zip((node.digest for node in nodes), slots, strict=True))
         return slots
+
+    def slots_of(self, nodes: Sequence[Expr]) -> range:
+        """Of nodes that were housed together."""
+        first = self.homes[nodes[0].digest] if nodes else 0
+        return range(first, first + len(nodes))
+
+    def copy(self, code: Function, sources: range, destinations: range) -> None:
+        source, destination = (code.arguments[0].offset(self.vector, slots.start) for slots in (sources, destinations))
+        code.copy(self.vector, source, destination, len(sources))
+
+    def routine(self, code: Function, name: str, width: int) -> Value:
+        """Its address, for a call from ``code``."""
+        if (name, width) not in self.routines:
+            self.routines.append((name, width))
+        return code.arguments[1].load(POINTER, len(LINKS) + self.routines.index((name, width)))
 
     def assign_at_once(
         self, code: Function, updates: Sequence[Assignment], order: Sequence[Expr], known: Mapping[bytes, Value]
@@ -173,10 +192,7 @@ class Program:
             if isinstance(action, Expr):
                 values[action.digest] = _operate(action, [fetch(arg) for arg in action.args])
             elif isinstance(action, Call):
-                routine = (action.name, action.size * self.lanes)
-                if routine not in self.routines:
-                    self.routines.append(routine)
-                address = links.load(POINTER, len(LINKS) + self.routines.index(routine))
+                address = self.routine(code, action.name, action.size * self.lanes)
                 code.call(address, scratch.offset(self.vector, action.slot), links)
             else:
                 (into if action.is_result else scratch).store(fetch(action.value), action.slot)

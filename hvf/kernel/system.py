@@ -99,3 +99,17 @@ class System:
         states = [(state.name, {key: part.digest for key, part in state.parts.items()}) for state in self.states]
         content = ascii((self.parameters, inputs, states, [mark(output) for output in self.outputs]))
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How a system is compiled.
+
+    With the ``degrees`` of its inputs' pieces it takes exact steps. One that ``reverses`` finds gradients.
+    """
+
+    degrees: tuple[int, ...] | None = None
+    reverses: bool = False
+
+
+PLAIN = Variant()

@@ -1,16 +1,15 @@
 """Where the steps of a simulation fall, and what is read at each node."""
 
-import copy
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.kernel.drives import COLUMNS, Drive, fill_pieces
-
-PLAN = ("nodes", "counts", "lengths", "table", "rows", "spans", "due", "samples", "bounds", "tolerance")
-"""The 64-bit words that compiled code gets: the address of each array of a `Timeline`."""
+from hvf.kernel.drives import COLUMNS, CONSTANT, Drive, fill_pieces
+from hvf.kernel.layout import PLAN
+from hvf.kernel.readout import Readout
 
 
 class Timeline:
@@ -27,7 +26,7 @@ class Timeline:
         spans: ``[drives, 4]``: the first row, the number of samples, the first time and the mean spacing.
         samples: ``[all output samples, 2]`` in the order of time: which output, and which of its samples.
         due: ``samples[due[i]:due[i + 1]]`` fall on node i.
-        bounds: Running total of the outputs' lengths, from 0.
+        lengths: Each output's number of samples.
     """
 
     def __init__(self, drives: Sequence[Drive], times: Sequence[Array], start: float, stepped: bool) -> None:
@@ -49,7 +48,7 @@ class Timeline:
 
         self._index_outputs([len(time) for time in outputs], np.searchsorted(self.nodes, wanted))
         self._index_inputs(drives, inputs)
-        self._plans: dict[int, tuple[int, object]] = {}
+        self._plans: dict[tuple[int, int], tuple[int, object]] = {}
         self._steps: dict[int, int] = {}
 
     def _index_inputs(self, drives: Sequence[Drive], times: list[Array]) -> None:
@@ -65,19 +64,28 @@ class Timeline:
             first += len(time) + 1
 
     def _index_outputs(self, lengths: list[int], nodes: Array) -> None:
-        self.bounds = np.cumsum([0, *lengths], dtype=np.int64)
+        self.lengths, bounds = lengths, np.cumsum([0, *lengths])
         order = np.argsort(nodes, kind="stable")
         output = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[order]
-        self.samples = np.stack([output, order - self.bounds[output]], axis=1, dtype=np.int32)
+        self.samples = np.stack([output, order - bounds[output]], axis=1, dtype=np.int32)
         self.due = np.searchsorted(nodes[order], np.arange(len(self.nodes) + 1)).astype(np.int64)
 
-    def for_outputs(self, outputs: Sequence[int]) -> "Timeline":
-        """The same nodes and inputs, for new outputs that are each sampled as one of the present ones is."""
-        nodes = np.repeat(np.arange(len(self.nodes)), np.diff(self.due))
-        own = [nodes[self.samples[:, 0] == output] for output in range(len(self.bounds) - 1)]
-        timeline = copy.copy(self)
-        timeline._index_outputs([len(own[k]) for k in outputs], np.concatenate([own[k] for k in outputs]))
-        return timeline
+    @cached_property
+    def readout(self) -> Readout:
+        """Of every sample as it is."""
+        return Readout(self.lengths)
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether all its nodes are equally far apart."""
+        even = np.linspace(self.nodes[0], self.nodes[-1], len(self.nodes))
+        return len(self.nodes) > 1 and bool(np.abs(self.nodes - even).max() <= self.tolerance)
+
+    @cached_property
+    def degrees(self) -> tuple[int, ...]:
+        """Of each drive's pieces."""
+        pieces = (self.table[first : first + samples + 1] for first, samples in self.spans[:, :2].astype(int))
+        return tuple(int(np.flatnonzero(rows[:, CONSTANT:].any(axis=0)).max(initial=0)) for rows in pieces)
 
     def counts(self, level: int) -> Array:
         """How many equal steps follow each node: the fewest that are no longer than ``coarsest / 2**level``."""
@@ -94,17 +102,25 @@ class Timeline:
             self._steps[level] = int(self.counts(level).sum())
         return self._steps[level]
 
-    def plan(self, level: int) -> int:
-        """The address of this level's `PLAN`, which stays valid as long as the timeline lives."""
-        if level not in self._plans:
+    def plan(self, level: int, halvings: int = 0) -> int:
+        """The address of this level's `PLAN`, which stays valid as long as the timeline lives.
+
+        An exact step takes further ``halvings`` within itself.
+        """
+        if (level, halvings) not in self._plans:
             counts = self.counts(level)
-            lengths = np.diff(self.nodes, append=self.nodes[-1]) / np.maximum(counts, 1)
-            own = {"counts": counts, "lengths": lengths, "tolerance": np.array([self.tolerance])}
+            own = {
+                "counts": counts,
+                "lengths": np.diff(self.nodes, append=self.nodes[-1]) / np.maximum(counts, 1),
+                "tolerance": np.array([self.tolerance]),
+                "spacing": np.array([np.ptp(self.nodes) / max(counts.sum(), 1)]),
+                "halvings": np.array([halvings], dtype=np.int64),
+            }
             arrays = vars(self) | own
             words = np.array([arrays[name].ctypes.data for name in PLAN], dtype=np.uint64)
             # Of two threads that race here the first must win, as it may be running on its plan already.
-            self._plans.setdefault(level, (words.ctypes.data, (words, own)))
-        return self._plans[level][0]
+            self._plans.setdefault((level, halvings), (words.ctypes.data, (words, own)))
+        return self._plans[level, halvings][0]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}

@@ -38,7 +38,7 @@ class Channel:
 
     ``sequence`` says that their order is that of time, of loading or of frequency, so that correlation along it has a
     meaning. ``missing`` counts the samples left out as gaps. ``source`` is how many values the signal had as it was
-    read, and which of them these are.
+    read, and which of them these are. Half a channel is a ``pick`` of the ``whole`` number that its observation gives.
     """
 
     record: str
@@ -51,7 +51,8 @@ class Channel:
     sequence: bool = False
     missing: int = 0
     source: tuple[int, Array] | None = None
-    pick: slice | Array = field(default_factory=lambda: slice(None))
+    pick: slice = field(default_factory=lambda: slice(None))
+    whole: int = 0
 
     kind: ClassVar[str]
     """Under this name the report stores it, and finds its figure."""
@@ -128,6 +129,10 @@ class Channel:
         """Errors ``[n, N]`` that are independent and of unit scale, and the log Jacobian of making them so."""
         return self.noise.whiten(self.measured, predicted, values, self._lags)
 
+    def density(self, errors: Array, values: Values) -> Array:
+        """The log density ``[n]`` of whitened errors."""
+        return self.noise.family.total(errors, self.noise.shape_of(values))
+
     def features(self, predicted: Array, errors: Array, values: Values) -> Array:
         """``[n, at most width]``, whose slopes J give the Fisher information as JᵀJ."""
         return self.noise.family.soften(errors, self.noise.shape_of(values))
@@ -170,4 +175,5 @@ class Channel:
         """Every other value, from index ``first``: 0 gives the paper's odd samples and 1 its even ones."""
         pick = slice(first, None, 2)
         measured, axis, ordinal = self.measured[pick], self.axis[pick], self.ordinal[pick]
-        return replace(self, measured=measured, axis=axis, ordinal=ordinal, noise=self.noise.at(pick), pick=pick)
+        half = replace(self, measured=measured, axis=axis, ordinal=ordinal, noise=self.noise.at(pick))
+        return replace(half, pick=pick, whole=len(self))

@@ -6,16 +6,14 @@ differenced for all numbers at once, which needs no simulation and no rule for e
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.language.expressions import ONE, derivative, evaluate
+from hvf.language.reverse import summed
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.noise import Lags, column
-from hvf.likelihood.observations import Observation
-from hvf.likelihood.observations.samples import SeriesChannel
-from hvf.likelihood.observations.series import Series
 from hvf.likelihood.problem import Experiment, Problem
 from hvf.models.batched import Batch
 from hvf.models.forward import Simulated
@@ -24,38 +22,43 @@ STEP = 1e-5
 """Of central differences, in units of order 1: it balances their own error against rounding."""
 
 
-def has_gradient(problem: Problem) -> bool:
-    return problem.given_draws is None and all(map(_is_covered, problem.experiments))
+def has_gradient(problem: Problem, level: int) -> bool:
+    return problem.given_draws is None and all(_is_covered(experiment, level) for experiment in problem.experiments)
 
 
-def _is_covered(experiment: Experiment) -> bool:
-    simulator = experiment.simulator
+def _is_covered(experiment: Experiment, level: int) -> bool:
     return (
-        all(map(_is_pointwise, experiment.observations))
-        and all(isinstance(channel, SeriesChannel) and not channel.noise.clipped for channel in experiment.channels)
-        and simulator.has_gradient
+        all(observation.has_gradient for observation in experiment.observations)
+        and not any(channel.noise.clipped for channel in experiment.channels)
+        and experiment.simulator.has_gradient(level)
     )
 
 
-def _is_pointwise(observation: Observation) -> bool:
-    """Whether each value that is compared comes from one sample of the output."""
-    return isinstance(observation, Series) and observation.shift is None and not observation.conditioning.joins_samples
-
-
-def log_likelihood_gradient(problem: Problem, z: Array, simulated: Simulated, batch: Batch, weights: Array) -> Array:
+def log_likelihood_gradient(
+    problem: Problem, z: Array, level: int, simulated: Simulated, batch: Batch, weights: Array
+) -> Array:
     """``[n, d]``, for sets that have been simulated. ``weights`` temper each channel."""
-    by_parameter: dict[str, Array] = {}
-    channels = iter(zip(problem.channels, batch.predicted, weights, strict=True))
+    compared = zip(problem.channels, batch.predicted, weights, strict=True)
+    by_channel = (_by_counterpart(channel, predicted, batch.values, weight) for channel, predicted, weight in compared)
+    by_parameter = []
     for experiment, outputs in zip(problem.experiments, simulated.outputs, strict=True):
-        by_output = {name: np.zeros(output.shape) for name, output in outputs.items()}
-        for series in experiment.observations:
-            assert isinstance(series, Series)
-            channel, predicted, weight = next(channels)
-            by_prediction = weight * _through_noise(channel, predicted, batch.values)
-            by_output[series.output] += _through_series(series, channel, outputs[series.output], by_prediction)
-        for name, slope in experiment.simulator.gradient(batch.values, len(z), by_output).items():
-            by_parameter[name] = by_parameter.get(name, 0.0) + slope
-    return _through_priors(problem, z, by_parameter) + _of_noise_parameters(problem, z, batch, weights)
+        by_output = summed(
+            observation.pulled_back(outputs, list(islice(by_channel, observation.channel_count)))
+            for observation in experiment.observations
+        )
+        by_parameter.append(experiment.simulator.gradient(batch.values, len(z), level, by_output))
+    return _through_priors(problem, z, summed(by_parameter)) + _of_noise_parameters(problem, z, batch, weights)
+
+
+def _by_counterpart(channel: Channel, predicted: Array, values: Values, weight: float) -> Array:
+    """In all that the observation gives, of which a channel may have picked every other value."""
+    slopes = _through_noise(channel, predicted, values)
+    slopes *= weight
+    if not channel.whole:
+        return slopes
+    whole = np.zeros((len(slopes), channel.whole))
+    whole[:, channel.pick] = slopes
+    return whole
 
 
 def _slope(function: Callable[[Array], Array], at: Array, step: Array | float = STEP) -> Array:
@@ -65,6 +68,8 @@ def _slope(function: Callable[[Array], Array], at: Array, step: Array | float = 
 def _through_noise(channel: Channel, predicted: Array, values: Values) -> Array:
     """The slope of a channel's log-likelihood in each predicted value: `Noise.whiten`, backwards."""
     noise, shape = channel.noise, channel.noise.shape_of(values)
+    if noise.is_white_gaussian:
+        return (channel.measured - predicted) * column(noise.sigma, values) ** -2
     errors = channel.whiten(predicted, values)[0]
     slopes = _slope(lambda moved: noise.family.log_density(moved, shape), errors, STEP * (1 + np.abs(errors)))
     if noise.correlation is not None and noise.correlated:
@@ -79,19 +84,6 @@ def _through_noise(channel: Channel, predicted: Array, values: Values) -> Array:
         return -slopes / scale
     growth = _slope(lambda moved: noise.scale(moved, values), predicted, STEP * scale)
     return -(slopes + growth * (1 + slopes * (channel.measured - predicted) / scale)) / scale
-
-
-def _through_series(series: Series, channel: Channel, output: Array, by_prediction: Array) -> Array:
-    """From slopes in the values that are compared, to slopes in the output's samples."""
-    samples = np.arange(output.shape[1])
-    for pick in (series.picks, series.counted, channel.pick):
-        samples = samples if pick is None else samples[pick]
-    transform = series.conditioning.transform
-    if transform is not None:
-        by_prediction = by_prediction * evaluate(derivative(transform, {"x": ONE}), {"x": output[:, samples]})
-    # Replicates share a sample, so their slopes add.
-    places = np.arange(len(output))[:, None] * output.shape[1] + samples
-    return np.bincount(places.ravel(), by_prediction.ravel(), output.size).reshape(output.shape)
 
 
 def _through_priors(problem: Problem, z: Array, by_parameter: Mapping[str, Array]) -> Array:

@@ -1,15 +1,17 @@
 """Model kinds. A `Model` is what the study states; bound to a record and a class's parameters, it is a `Simulator`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from hvf.arrays import Array, Values
 from hvf.language.expressions import Expr
+from hvf.language.reverse import Slopes
 from hvf.models.records import Record, SeriesRecord
 
 if TYPE_CHECKING:
+    from hvf.kernel import Finish
     from hvf.models.matrices.model import Matrices
     from hvf.models.structure.lumped import NaturalModes
     from hvf.models.structure.members import Device
@@ -30,6 +32,10 @@ class Prediction:
     outputs: Mapping[str, Array]
     status: Array | None = None
     complaints: Mapping[int, str] = field(default_factory=dict)
+
+
+Runner = Callable[[Values, int, int], Prediction]
+"""Of the values, their count and the level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +69,20 @@ class Simulator:
         """Whether an output depends on earlier samples of the input."""
         return True
 
-    @property
-    def has_gradient(self) -> bool:
+    def has_gradient(self, level: int) -> bool:
         return False
 
-    def gradient(self, values: Values, count: int, by_output: Mapping[str, Array]) -> dict[str, Array]:
-        """From the slopes of some quantity in each output's samples ``[n, N]``, its slope in each parameter ``[n]``."""
+    def gradient(self, values: Values, count: int, level: int, by_output: Mapping[str, Array]) -> Slopes:
+        """From the slopes of some quantity in each output ``[n, ...]``, its slope in each parameter ``[n]``."""
+        raise NotImplementedError
+
+    @property
+    def can_finish(self) -> bool:
+        """Whether `finishing` works."""
+        return False
+
+    def finishing(self, finishes: Mapping[str, "Finish"]) -> "Runner":
+        """Like `run`, but these outputs are filtered, thinned or summed before they leave compiled code."""
         raise NotImplementedError
 
     @property

@@ -2,16 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Protocol
 
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.kernel import Drive, Input, State, System, Timeline, guard_roots, integrate, substituted
-from hvf.kernel.slopes import Slopes
+from hvf.kernel import (
+    Drive,
+    Finish,
+    Input,
+    Readout,
+    State,
+    System,
+    Timeline,
+    guard_roots,
+    integrate,
+    linear,
+    slopes,
+    substituted,
+)
+from hvf.kernel.integration import has_slopes
 from hvf.language.expressions import TIME, ZERO, Expr, substitute, substitute_all, symbol, walk
-from hvf.models import Gauge, Model, Prediction, Simulator
+from hvf.language.reverse import Slopes, summed
+from hvf.models import Gauge, Model, Prediction, Runner, Simulator
 from hvf.models.pulses import may_pulse
 from hvf.models.records import SeriesRecord
 
@@ -20,6 +34,11 @@ class Derived(Protocol):
     """Parameters that no expression can give, such as those that need an eigenvalue."""
 
     def __call__(self, values: Values, count: int) -> dict[str, Array]: ...
+
+    def has_gradient(self) -> bool: ...
+
+    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+        """From some quantity's slopes in these parameters, what they add to its slopes in the others."""
 
 
 def rate_of(input_name: str, order: int = 1) -> str:
@@ -30,6 +49,10 @@ def rate_of(input_name: str, order: int = 1) -> str:
 def _kernel_name(parameter: str) -> str:
     """In the kernel ``t`` is the time, but in a study it may be a thickness."""
     return "parameter t" if parameter == TIME.name else parameter
+
+
+def _by_kernel_name(values: Values) -> Values:
+    return {_kernel_name(name): value for name, value in values.items()}
 
 
 def _in_kernel_names(of_parameters: Expr) -> Expr:
@@ -83,7 +106,7 @@ class KernelSimulator(Simulator):
     record: SeriesRecord
     states: tuple[State, ...]
     outputs: tuple[Expr, ...]
-    derived: Derived | None = None
+    derived: tuple[Derived, ...] = ()
 
     @property
     def has_memory(self) -> bool:
@@ -129,35 +152,52 @@ class KernelSimulator(Simulator):
     def steps(self, level: int) -> int:
         return self._plan[1].steps(level) if self.states else 0
 
-    def run(self, values: Values, count: int, level: int) -> Prediction:
-        results = integrate(self._system, self._plan[1], self._parameters(values, count), level)
+    @cached_property
+    def _costs(self) -> linear.Costs | None:
+        return linear.costs(self._system, self._plan[1])
+
+    def _is_exact(self, level: int) -> bool:
+        """A linear system is stepped exactly from the level on at which that pays."""
+        return self._costs is not None and self._costs.favour_exact(level)
+
+    @property
+    def can_finish(self) -> bool:
+        return True
+
+    def finishing(self, finishes: Mapping[str, Finish]) -> Runner:
+        lengths = self._plan[1].lengths
+        each = [finishes.get(name, Finish()) for name in self.record.times]
+        return partial(self.run, readout=Readout(lengths, each + [Finish()] * (len(lengths) - len(each))))
+
+    def run(self, values: Values, count: int, level: int, readout: Readout | None = None) -> Prediction:
+        parameters = self._parameters(_by_kernel_name(values), count)
+        exact = self._is_exact(level)
+        results = integrate(self._system, self._plan[1], parameters, level, exact=exact, readout=readout)
         if len(results) > len(self.outputs):
             crossed = results.pop()[:, 0] != 0
             for result in results:
                 result[crossed] = np.nan
         return Prediction(dict(zip(self.record.times, results, strict=True)))
 
-    @property
-    def has_gradient(self) -> bool:
-        return self._slopes is not None
+    def has_gradient(self, level: int) -> bool:
+        compiled = has_slopes(self._system, self._plan[1], level, exact=self._is_exact(level))
+        return compiled and all(source.has_gradient() for source in self.derived)
 
-    def gradient(self, values: Values, count: int, by_output: Mapping[str, Array]) -> dict[str, Array]:
-        assert self._slopes is not None
-        slopes = self._slopes(self._parameters(values, count), [by_output[name] for name in self.record.times])
-        names = {_kernel_name(name): name for name in values}
-        return {names[name]: slopes[:, k] for k, name in enumerate(self._plan[0].parameters)}
-
-    @cached_property
-    def _slopes(self) -> Slopes | None:
-        return None if self.derived is not None else Slopes.of(self._system, self._plan[1])
+    def gradient(self, values: Values, count: int, level: int, by_output: Mapping[str, Array]) -> Slopes:
+        (system, timeline), own = self._plan, _by_kernel_name(values)
+        given = [by_output[name] for name in self.record.times]
+        given += [np.zeros(1)] * (len(system.outputs) - len(given))
+        table = slopes(self._system, timeline, self._parameters(own, count), level, given, exact=self._is_exact(level))
+        found = dict(zip(system.parameters, table.T, strict=True))
+        found = summed([found, *(source.gradient(own, count, found) for source in self.derived)])
+        return {name: found[_kernel_name(name)] for name in values if _kernel_name(name) in found}
 
     def _parameters(self, values: Values, count: int) -> Array:
         """As the kernel takes them."""
-        names = self._plan[0].parameters
-        values = {_kernel_name(name): value for name, value in values.items()}
-        if self.derived is not None:
-            values |= self.derived(values, count)
+        names, known = self._plan[0].parameters, dict(values)
+        for source in self.derived:
+            known |= source(values, count)
         parameters = np.empty((count, len(names)))
         for k, name in enumerate(names):
-            parameters[:, k] = values[name]
+            parameters[:, k] = known[name]
         return parameters

@@ -8,7 +8,8 @@ import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.inference.families import squares
-from hvf.models import Simulator, Status
+from hvf.kernel import Finish
+from hvf.models import Runner, Simulator, Status
 
 RETRY_HALVINGS, RETRY_STEPS = 6, 1 << 17
 """A set that blows up is retried with this many more halvings of the step, or up to this many steps if that is more."""
@@ -35,11 +36,17 @@ class Trial:
     """A model on one record. ``sizes`` has the usual rms of the outputs for which it is known.
 
     ``names`` has the only parameters that it needs, where other records have many that it does not.
+    ``finishes`` are for a simulator that `can_finish`.
     """
 
     simulator: Simulator
     sizes: Mapping[str, float] = field(default_factory=dict)
     names: frozenset[str] | None = field(default=None, compare=False)
+    finishes: Mapping[str, Finish] = field(default_factory=dict)
+
+    @cached_property
+    def run(self) -> Runner:
+        return self.simulator.finishing(self.finishes) if self.finishes else self.simulator.run
 
     def needed(self, values: Values) -> Values:
         return values if self.names is None else {name: values[name] for name in self.names if name in values}
@@ -106,7 +113,7 @@ class Forward:
         complaints: dict[int, str] = {}
         for trial, stepped in zip(self.trials, self._stepped, strict=True):
             needed = trial.needed(values)
-            prediction = trial.simulator.run(needed, count, level)
+            prediction = trial.run(needed, count, level)
             outputs.append(prediction.outputs)
             if prediction.status is not None:
                 status = np.maximum(status, prediction.status)
@@ -131,7 +138,7 @@ def _calmed(trial: Trial, outputs: Mapping[str, Array], values: Values, first: i
     level = first
     while suspects.size and level < last:
         level = min(level + (1 if level < first + 2 else 2), last)
-        again = trial.simulator.run({name: v[suspects] for name, v in values.items()}, len(suspects), level).outputs
+        again = trial.run({name: v[suspects] for name, v in values.items()}, len(suspects), level).outputs
         for name, output in outputs.items():
             output[suspects] = again[name]
         after = trial.energy(again)

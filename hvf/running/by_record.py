@@ -31,6 +31,9 @@ class RecordQuery(Query):
     criterion: Criterion | None = None
     features: bool = False
 
+    def subject(self, problem: Problem) -> Problem:
+        return problem if self.features else problem.summed
+
     def rows(self, problem: Problem, batch: Batch) -> Array:
         count = len(batch.status)
         weights = self.weights or [1.0] * len(problem.channels)
@@ -42,7 +45,7 @@ class RecordQuery(Query):
             scales = []
             for channel in experiment.channels:
                 errors, jacobian = channel.whiten(batch.predicted[k], batch.values)
-                density = channel.noise.family.total(errors, channel.noise.shape_of(batch.values))
+                density = channel.density(errors, batch.values)
                 term += weights[k] * (density + jacobian) if bounds is None else density - bounds[:, k]
                 if self.features:
                     root = np.sqrt(weights[k])

@@ -15,6 +15,9 @@ from hvf.running.queries import Answer, ObjectiveQuery
 class GradientQuery(ObjectiveQuery):
     """The log-likelihood, and then its slope along each axis. A slope that is not finite is given as 0."""
 
+    def subject(self, problem: Problem) -> Problem:
+        return problem
+
     def __call__(self, problem: Batched, z: Array) -> Answer:
         assert isinstance(problem, Problem)
         weights = np.array(self.weights or [1.0] * len(problem.channels))
@@ -23,6 +26,6 @@ class GradientQuery(ObjectiveQuery):
             simulated = problem.forward.run(values, len(z), self.level, self.retry)
             batch = problem.observe(simulated, values)
             answer = self.answer(problem, batch)
-            gradient = log_likelihood_gradient(problem, z, simulated, batch, weights)
+            gradient = log_likelihood_gradient(problem, z, self.level, simulated, batch, weights)
         usable = np.isfinite(gradient) & np.isfinite(answer.rows)
         return replace(answer, table=np.hstack([answer.table, np.where(usable, gradient, 0.0)]))

@@ -65,7 +65,7 @@ class Objective:
 
     @property
     def has_gradient(self) -> bool:
-        return self.query.criterion is None and has_gradient(self.evaluator.problem)
+        return self.query.criterion is None and has_gradient(self.evaluator.problem, self.query.level)
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         rows = self.evaluator.ask(GradientQuery(self.query.level, self.query.weights), z).rows

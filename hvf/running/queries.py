@@ -44,6 +44,10 @@ class Query:
     copies = 1
     """About how many times the usual memory a set takes, so that a long record's chunks can be that much smaller."""
 
+    def subject(self, problem: Any) -> Batched:
+        """The cheapest form of the problem that answers it."""
+        return problem
+
     def rows(self, problem: Any, batch: Batch) -> Array:
         """``problem`` is what was simulated. A row that starts with a number that is not finite has failed."""
         rows = np.hstack(batch.predicted)
@@ -68,6 +72,9 @@ class ScoreQuery(Query):
 
     criterion: Criterion | None = None
 
+    def subject(self, problem: Problem) -> Problem:
+        return problem if self.criterion else problem.summed
+
     def rows(self, problem: Problem, batch: Batch) -> Array:
         scores = problem.score(batch, self.criterion)
         return np.column_stack([scores.density, scores.jacobian, scores.log_p])
@@ -83,6 +90,9 @@ class ObjectiveQuery(Query):
     weights: tuple[float, ...] | None = None
     criterion: Criterion | None = None
     features: bool = False
+
+    def subject(self, problem: Problem) -> Problem:
+        return problem if self.features else problem.summed
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         whitened = problem.whiten(batch)

@@ -47,6 +47,18 @@ def building(storeys, power="3"):
     return system("k p", ["ag"], states, ["x0", f"v{storeys - 1}"])
 
 
+def chain(storeys):
+    """A shaken chain of unit masses and linear springs ``k0``, ``k1``, ..., damped in proportion to their stiffness."""
+
+    def force(floor):
+        below = f"- x{floor - 1} - 0.01 * v{floor - 1}" if floor else ""
+        return f"k{floor} * (x{floor} + 0.01 * v{floor} {below})" if floor < storeys else "0"
+
+    states = {f"x{i}": ("0", f"v{i}") for i in range(storeys)}
+    states |= {f"v{i}": ("0", f"{force(i + 1)} - {force(i)} - ag") for i in range(storeys)}
+    return system(" ".join(f"k{i}" for i in range(storeys)), ["ag"], states, ["x0", f"v{storeys - 1}"])
+
+
 def shaking(seconds=1.0):
     """A timeline for `building`, whose input and outputs have three different rates."""
     time = np.arange(0, seconds + 0.5, 0.02)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import solve_ivp
 
-from hvf.kernel import Drive, State, System, Timeline, integrate, interpret, linking, machine, program, stepping
+from hvf.kernel import Drive, State, System, Timeline, integrate, interpret, linking, machine, program, runge_kutta
 from hvf.language.expressions import ONE, symbol
 from tests.kernel.systems import building, shaking, springs, system
 
@@ -52,7 +52,7 @@ def test_buildings_of_every_size_match_the_interpreter(storeys, power):
 
 @pytest.mark.parametrize(("limit", "part"), [(1000, 400), (0, 400), (0, 4)], ids=["unrolled", "looped", "in parts"])
 def test_every_form_of_the_step_handles_limits_delays_and_chains_of_states(limit, part, monkeypatch):
-    monkeypatch.setattr(stepping, "UNROLL_LIMIT", limit)
+    monkeypatch.setattr(runge_kutta, "UNROLL_LIMIT", limit)
     monkeypatch.setattr(program, "PART_SIZE", part)
     states = {
         "j": ("u", "-a * j + tanh(late - x)"),

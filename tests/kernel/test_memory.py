@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hvf import stopping
-from hvf.kernel import Drive, Timeline, integrate, interpret, portions, program, stepping
+from hvf.kernel import Drive, Timeline, integrate, interpret, portions, program, runge_kutta
 from tests.kernel.systems import building, shaking, springs, system
 
 both = pytest.mark.parametrize("run", [integrate, interpret])
@@ -37,7 +37,7 @@ def test_an_output_sees_the_new_sample_of_a_held_input(run):
 
 @pytest.mark.parametrize(("limit", "part"), [(1000, 400), (0, 400), (0, 4)], ids=["unrolled", "looped", "in parts"])
 def test_every_form_of_the_step_commits_all_updates_at_once(limit, part, monkeypatch):
-    monkeypatch.setattr(stepping, "UNROLL_LIMIT", limit)
+    monkeypatch.setattr(runge_kutta, "UNROLL_LIMIT", limit)
     monkeypatch.setattr(program, "PART_SIZE", part)
     states = {
         "x": ("1", "v", "-0.5"),

@@ -72,4 +72,4 @@ def test_a_million_samples_take_a_few_times_their_own_memory():
     finally:
         tracemalloc.stop()
     assert_allclose(result[0], time**2 / 2, rtol=1e-9)
-    assert peak < 20 * time.nbytes
+    assert peak < (20 + 8) * time.nbytes  # a history has eight lanes

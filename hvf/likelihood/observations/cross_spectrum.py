@@ -108,7 +108,6 @@ class JointPeriodogram(Periodogram):
     """
 
     rank: int = 1
-    whole: int = 0
     kept: range | None = None
 
     has_own_factor = True
@@ -146,4 +145,4 @@ class JointPeriodogram(Periodogram):
         return np.zeros_like(jacobian)
 
     def half(self, first: int) -> Self:
-        return replace(super().half(first), pick=slice(None), whole=len(self), kept=range(first, len(self), 2))
+        return replace(super().half(first), pick=slice(None), kept=range(first, len(self), 2))

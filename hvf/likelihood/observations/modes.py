@@ -1,13 +1,13 @@
 """Measured modes: each is paired with a mode of the model, and compared by frequency and by MAC or shape."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.language.units import FREQUENCY, Dimension, Unit
+from hvf.language.units import FREQUENCY, Dimension, Unit, power_of_cycles
 from hvf.likelihood.channel import Abscissa, Channel
 from hvf.likelihood.observations import Observation
 from hvf.models.records import DAMPING, FREQUENCIES, SHAPES, Record
@@ -34,6 +34,10 @@ def mac(first: Array, second: Array) -> Array:
 def _products(first: Array, second: Array) -> Array:
     # One product per set, always on the same memory layout, so that a set's last bits do not depend on its batch.
     return np.ascontiguousarray(first) @ np.ascontiguousarray(second.swapaxes(-1, -2))
+
+
+def _along(units: Array, shapes: Array) -> Array:
+    return (units * shapes).sum(axis=-1, keepdims=True)
 
 
 def _span(shapes: Array) -> Array:
@@ -88,13 +92,47 @@ class Modes(Observation):
             compared.append(np.take_along_axis(outputs[DAMPING], chosen[:, self.damped], axis=1))
         return [np.take_along_axis(frequencies, chosen, axis=1), *compared]
 
+    @property
+    def channel_count(self) -> int:
+        return 1 + (self.shapes is not None and self.compared is not None) + (self.damped is not None)
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.damped is None and (self.shapes is None or not self._repeats)
+
+    def pulled_back(self, outputs: Mapping[str, Array], by_channel: Sequence[Array]) -> dict[str, Array]:
+        """The pairing is held, as it changes only by jumps."""
+        by_frequency, by_shape = np.zeros(outputs[FREQUENCIES].shape), np.zeros(outputs[SHAPES].shape)
+        sets, chosen = np.arange(len(by_frequency))[:, None], self.places
+        if self.shapes is not None:
+            chosen, paired = self.pair(outputs[FREQUENCIES], outputs[SHAPES])
+            if self.compared is not None:
+                by_shape[sets, chosen] = self._by_paired(paired, by_channel[1])
+        by_frequency[sets, chosen] = by_channel[0]
+        return {FREQUENCIES: by_frequency, SHAPES: by_shape}
+
+    def _by_paired(self, paired: Array, slopes: Array) -> Array:
+        """`_counterparts`, backwards."""
+        count, modes, sensors = paired.shape
+        units = unit_rows(paired)
+        if self.compared == MAC:
+            measured = unit_rows(self._filled)
+            by_unit = 2 * (slopes.reshape(count, modes, modes).swapaxes(1, 2) * _products(units, measured)) @ measured
+        else:
+            by_entry = np.zeros((count, sensors, modes))
+            by_entry[:, self._seen.T] = slopes
+            by_entry = by_entry.swapaxes(1, 2)
+            by_unit = by_entry * _along(units, self._filled) + self._filled * _along(units, by_entry)
+        lengths = _along(units, paired)
+        return (by_unit - units * _along(units, by_unit)) * self._seen / np.where(lengths == 0, np.inf, lengths)
+
     def _counterparts(self, shapes: Array) -> list[Array]:
         if self.compared is None:
             return []
         if self.compared == MAC:
             return [mac(self._filled, shapes).reshape(len(shapes), -1)]
         shapes = unit_rows(shapes)
-        scaled = shapes * (shapes * self._filled).sum(axis=2, keepdims=True)
+        scaled = shapes * _along(shapes, self._filled)
         return [scaled.swapaxes(1, 2).reshape(len(shapes), -1).compress(self._seen.T.ravel(), axis=1)]
 
     def pair(self, frequencies: Array, shapes: Array) -> tuple[Array, Array]:
@@ -210,7 +248,7 @@ class FrequencyChannel(Channel):
     def sigmas(self, listed: Array, unit: Unit | None) -> Array:
         sigmas = super().sigmas(listed, unit)
         if unit and unit.dimension == FREQUENCY**2 and len(sigmas) == len(self):  # λ = ω², so σ_λ = 2ω·σ_ω
-            return sigmas / (2 * self.measured * (1 if "Hz" in unit.text else 4 * np.pi**2))
+            return sigmas / (2 * self.measured * (2 * np.pi) ** (2 - power_of_cycles(unit)))
         return sigmas
 
 

@@ -1,15 +1,17 @@
 """Samples of an output."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hvf.arrays import Array, Values
+from hvf.kernel import Finish
 from hvf.language.expressions import ONE, ZERO, Expr, substitute
+from hvf.language.reverse import summed
 from hvf.likelihood.noise import column
 from hvf.likelihood.observations import Observation
-from hvf.likelihood.observations.conditioning import Conditioning, bridged, resampled
+from hvf.likelihood.observations.conditioning import Conditioning, bridged, resampled, scattered, transposed_bridges
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,33 @@ class Series(Observation):
         return [self.condition(signal)]
 
     @property
+    def has_gradient(self) -> bool:
+        return self.shift is None
+
+    def pulled_back(self, outputs: Mapping[str, Array], by_channel: Sequence[Array]) -> dict[str, Array]:
+        output, time, (slopes,) = outputs[self.output], self.conditioning.time, by_channel
+        signal = output if self.picks is None else output.take(self.picks, axis=-1)
+        if self.counted is not None:
+            slopes = scattered(slopes, self.counted, len(time))
+        if self.present is None:
+            slopes = self.conditioning.pulled_back(signal, slopes)
+        else:
+            slopes = self.conditioning.pulled_back(bridged(time, signal, self.present), slopes)
+            slopes = transposed_bridges(time, slopes, self.present)
+        return {self.output: slopes if self.picks is None else scattered(slopes, self.picks, output.shape[1])}
+
+    def finish(self) -> tuple[str, Finish] | None:
+        conditioning = self.conditioning
+        if self.shift is not None or not conditioning.is_compiled:
+            return None
+        if conditioning.joins_samples and not (self.present is None and self.picks is None):
+            return None
+        picks = self.picks
+        if self.counted is not None:
+            picks = self.counted if picks is None else picks[self.counted]
+        return self.output, Finish(conditioning.removed, conditioning.filter, picks)
+
+    @property
     def names(self) -> frozenset[str]:
         return self.shift.delay.names | self.shift.rate.names if self.shift else frozenset()
 
@@ -82,6 +111,15 @@ class Stack(Observation):
 
     def predict(self, outputs: Mapping[str, Array], values: Values) -> list[Array]:
         return [np.hstack([part.predict(outputs, values)[0] for part in self.parts])]
+
+    @property
+    def has_gradient(self) -> bool:
+        return all(part.has_gradient for part in self.parts)
+
+    def pulled_back(self, outputs: Mapping[str, Array], by_channel: Sequence[Array]) -> dict[str, Array]:
+        lengths = [len(part.conditioning.time if part.counted is None else part.counted) for part in self.parts]
+        pieces = np.hsplit(by_channel[0], np.cumsum(lengths)[:-1])
+        return summed(part.pulled_back(outputs, [piece]) for part, piece in zip(self.parts, pieces, strict=True))
 
     @property
     def names(self) -> frozenset[str]:

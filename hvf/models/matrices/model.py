@@ -6,17 +6,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from hvf.arrays import Array, Values
 from hvf.language.expressions import ZERO, Expr, substitute_all
-from hvf.models import Gauge, Loop, Model, Prediction
+from hvf.models import Gauge, Loop, Model
 from hvf.models.matrices.dynamics import Dynamics
 from hvf.models.matrices.harmonic import MatrixHarmonic
 from hvf.models.matrices.losses import Losses
+from hvf.models.matrices.modes import MatrixModes
 from hvf.models.matrices.pencil import ModesNeeded, Pencil
 from hvf.models.matrices.projection import Projection
 from hvf.models.matrices.simulator import MatrixSimulator
 from hvf.models.matrices.superposition import Superposition
-from hvf.models.records import DAMPING, FREQUENCIES, SHAPES, FrfRecord, ModesRecord, Record, SeriesRecord
+from hvf.models.records import FrfRecord, ModesRecord, Record, SeriesRecord
 from hvf.models.spectra import DensityRecord
 from hvf.models.structure.members import Device, gauges_of, loops_of
 
@@ -108,43 +108,3 @@ class Matrices(Model):
             dashpots = tuple(member.dashpots(bindings)[0] for member in members)
             losses = Losses(self.dynamics.damping.bound(bindings), dashpots)
         return MatrixModes(record, source, self.factors_at_rest(bindings), need, self.rigid, losses)
-
-
-@dataclass(frozen=True, eq=False)
-class MatrixModes(MatrixSimulator):
-    """The elastic modes, with shapes of unit modal mass. One that the model lacks has no frequency and no shape."""
-
-    record: ModesRecord
-    losses: Losses | None = None
-
-    def run(self, values: Values, count: int, level: int) -> Prediction:
-        wanted, dofs = self.record.count, [int(sensor) - 1 for sensor in self.record.sensors]
-        frequencies, shapes = np.full((count, wanted), np.nan), np.zeros((count, wanted, len(dofs)))
-        factors, ratios = self.factor_rows(values, count), np.full((count, wanted), np.nan)
-        for projection, sets in self.projections(factors):
-            counts, sensors = projection.counts, projection.at(dofs)
-            mu: Array = np.zeros((len(sets), wanted))
-            for k, row in enumerate(sets):
-                found = projection.solve(factors[row], counts.rigid + wanted)
-                if found is None:
-                    continue
-                free = _still_free(projection, found[0])
-                elastic = found[0][free : free + wanted]
-                mu[k, : len(elastic)] = elastic
-                shapes[row, : len(elastic)] = (sensors @ found[1]).T[free : free + wanted]
-                if self.losses:
-                    own = {name: value[[row]] for name, value in values.items()}
-                    vectors = found[1][:, free : free + wanted]
-                    ratios[row, : len(elastic)] = self.losses.ratios(projection, factors[row], elastic, vectors, own)
-            inverse = np.divide(1, mu, out=np.full_like(mu, np.nan), where=mu > 0)
-            frequencies[sets] = np.sqrt(np.maximum(inverse - counts.shift, 0)) / (2 * np.pi)
-            shapes[sets] *= np.nan_to_num(np.sqrt(inverse))[:, :, None]
-        return Prediction({FREQUENCIES: frequencies, SHAPES: shapes} | ({DAMPING: ratios} if self.losses else {}))
-
-
-def _still_free(projection: Projection, mu: Array) -> int:
-    """The rigid-body modes of the matrices that no element holds."""
-    counts = projection.counts
-    if not len(projection.stretches):
-        return counts.rigid
-    return int(np.sum(mu[: counts.rigid] * (counts.free_below + counts.shift) > 1))

@@ -92,6 +92,12 @@ class Projection:
         mu = mu[::-1][:count]
         return np.where(mu > MASSLESS * mu[0], mu, 0.0), np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
+    def by_factor(self, by_mass: Array, by_shifted: Array) -> Array:
+        """From one set's slopes in M and in K + σM, its slope in each factor."""
+        slopes = self._terms[1] @ by_shifted.ravel()
+        slopes[: self.masses] += self._terms[0] @ by_mass.ravel()
+        return slopes
+
     def loads(self, factors: Array, loaded: Sequence[int]) -> Array:
         """The right side of eq. 22 for a unit of each ground acceleration, and then of each force: ``[loads, r]``."""
         inertia = factors[: self.masses] @ self.inertia.swapaxes(0, 1)

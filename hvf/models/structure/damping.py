@@ -1,13 +1,16 @@
 """The damping matrix of a structure at rest."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.language.expressions import Expr
+from hvf.language.reverse import Slopes, slopes_of, summed
+from hvf.models.eigen import Pairs
 from hvf.models.harmonic import table
-from hvf.models.structure.lumped import Coupling, Lumped, RayleighTerms, undamped_modes
+from hvf.models.structure.lumped import Coupling, Lumped, RayleighTerms
 
 
 def modal_term(dof: str, other: str) -> str:
@@ -25,17 +28,39 @@ class ModalDamping:
 
     def matrix(self, values: Values, count: int) -> Array:
         """``[n, m, m]``, and NaN for a set with a ratio under 0."""
-        mass = self.lumped.mass(values, count)
-        omega, shapes = undamped_modes(mass, self.lumped.matrix(self.lumped.springs, values, count))
-        ratios = table([self.ratios], len(self.ratios), values, count)[:, 0]
-        ratios = np.where(ratios >= 0, ratios, np.nan).take(np.arange(mass.shape[1]) - self.rigid, axis=1, mode="clip")
-        inertia = mass[:, :, None] * shapes
-        return (inertia * (2 * ratios * omega)[:, None]) @ inertia.swapaxes(1, 2)
+        omega, shapes = self.lumped.modes(values, count)
+        inertia = self.lumped.mass(values, count)[:, :, None] * shapes
+        return (inertia * (2 * self._ratios(values, count) * omega)[:, None]) @ inertia.swapaxes(1, 2)
+
+    @property
+    def _by_mode(self) -> list[Expr]:
+        return [self.ratios[min(max(k - self.rigid, 0), len(self.ratios) - 1)] for k in range(len(self.lumped.masses))]
+
+    def _ratios(self, values: Values, count: int) -> Array:
+        ratios = table([self._by_mode], len(self.lumped.masses), values, count)[:, 0]
+        return np.where(ratios >= 0, ratios, np.nan)
 
     def __call__(self, values: Values, count: int) -> dict[str, Array]:
         """Its entries, as parameters of the kernel."""
         matrix, dofs = self.matrix(values, count), list(enumerate(self.lumped.masses))
         return {modal_term(dof, other): matrix[:, i, j] for i, dof in dofs for j, other in dofs}
+
+    def has_gradient(self) -> bool:
+        return True
+
+    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+        lumped, ratios = self.lumped, self._ratios(values, count)
+        entries = [by_derived.get(modal_term(*dofs), np.zeros(count)) for dofs in product(lumped.masses, repeat=2)]
+        by_matrix = np.column_stack(entries).reshape(count, len(lumped.masses), -1)
+        omega, shapes = lumped.modes(values, count)
+        mass = lumped.mass(values, count)[:, :, None]
+        pushed = (by_matrix + by_matrix.swapaxes(1, 2)) @ (mass * shapes)
+        by_product = (pushed * mass * shapes).sum(axis=1)  # the slope in ζω
+        by_inertia = pushed * (2 * ratios * omega)[:, None]
+        weights = [*(by_product * omega).T, *(by_inertia * shapes).sum(axis=2).T]
+        direct = slopes_of([*self._by_mode, *lumped.masses.values()], weights, values)
+        by_modes = Pairs(by_product * ratios, by_inertia * mass)
+        return summed([direct, lumped.gradient(values, (omega, shapes), slice(None), by_modes)])
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """A structure's equations of motion on one record (eq. 8, 15), written for the kernel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hvf.arrays import Array, Values
 from hvf.kernel import State, needed
 from hvf.language.expressions import ONE, TIME, ZERO, Expr, derivative, number, substitute, substitute_all, symbol
 from hvf.language.syntax import probe
@@ -21,14 +20,6 @@ from hvf.models.structure.vectors import MINUS_ONE, MOTIONS
 
 if TYPE_CHECKING:
     from hvf.models.structure.model import Rayleigh, Structure
-
-
-@dataclass(frozen=True)
-class AllDerived:
-    sources: tuple[Derived, ...]
-
-    def __call__(self, values: Values, count: int) -> dict[str, Array]:
-        return {name: value for source in self.sources for name, value in source(values, count).items()}
 
 
 class History:
@@ -56,8 +47,7 @@ class History:
         for name, vector in self.points.items():
             self.readings |= {probe(kind, name): vector.bound(self.names).dot(kind, self.readings) for kind in MOTIONS}
         outputs = substitute_all((structure.outputs[name] for name in self.record.times), self.names | self.readings)
-        derived = AllDerived(tuple(self.derived)) if self.derived else None
-        return KernelSimulator(self.record, needed(states, outputs), tuple(outputs), derived)
+        return KernelSimulator(self.record, needed(states, outputs), tuple(outputs), tuple(self.derived))
 
     def _bound(self, expr: Expr) -> Expr:
         return substitute(expr, self.names)

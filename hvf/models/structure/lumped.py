@@ -1,12 +1,16 @@
 """Masses and springs linearised at rest: their matrices, their modes, and Rayleigh damping from those."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.language.expressions import Expr, evaluate
+from hvf.language.expressions import ZERO, Expr, evaluate
+from hvf.language.reverse import Slopes, slopes_of
+from hvf.models.eigen import Pairs, slopes_in_matrices
 from hvf.models.structure.local import arbitrary
 from hvf.models.structure.vectors import Vector
 
@@ -76,6 +80,47 @@ class Lumped:
                 if dof in index:
                     rows[:, k, index[dof]] = evaluate(weight, values)
         return rows
+
+    def blocks(self, values: Values, count: int) -> Iterator[tuple[Values, int]]:
+        """The sets in runs whose matrices fit the memory."""
+        size = max(1, BLOCK_NUMBERS // len(self.masses) ** 2)
+        for first in range(0, count, size):
+            yield {name: value[first : first + size] for name, value in values.items()}, min(size, count - first)
+
+    def squared_frequencies(self, values: Values, count: int) -> Array:
+        """ω² ``[n, m]``, rising."""
+        matrices, _ = _normalised(self.mass(values, count), self.matrix(self.springs, values, count))
+        sound = np.isfinite(matrices).all(axis=(1, 2))
+        matrices[~sound] = 0
+        squared = np.linalg.eigvalsh(matrices)
+        squared[np.abs(squared) < ROUNDING * squared[:, -1:]] = 0
+        squared[~sound] = np.nan
+        return squared
+
+    def modes(self, values: Values, count: int) -> tuple[Array, Array]:
+        """As `undamped_modes` gives them."""
+        return undamped_modes(self.mass(values, count), self.matrix(self.springs, values, count))
+
+    def gradient(self, values: Values, modes: tuple[Array, Array], chosen: slice | list[int], slopes: Pairs) -> Slopes:
+        """From some quantity's ``slopes`` in ω and in the shapes of the ``chosen`` among the `modes`."""
+        omega, shapes = modes
+        own = omega[:, chosen]
+        by_squared = np.divide(slopes.values, 2 * own, out=np.zeros(own.shape), where=own > 0)
+        pairs = Pairs(omega**2, shapes), Pairs(own**2, shapes[:, :, chosen])
+        by_stiffness, by_mass = slopes_in_matrices(*pairs, Pairs(by_squared, slopes.vectors))
+        weights = [by_stiffness[:, i, j] for i, j in self._entries] + list(np.einsum("nii->in", by_mass))
+        return slopes_of([*self._entries.values(), *self.masses.values()], weights, values)
+
+    @cached_property
+    def _entries(self) -> dict[tuple[int, int], Expr]:
+        """Of K."""
+        index = {dof: i for i, dof in enumerate(self.masses)}
+        entries: dict[tuple[int, int], Expr] = {}
+        for spring in self.springs:
+            weights = [(index[dof], weight) for dof, weight in spring.axis.terms if dof in index]
+            for (i, one), (j, other) in product(weights, repeat=2):
+                entries[i, j] = entries.get((i, j), ZERO) + spring.coefficient * (one * other)
+        return entries
 
 
 def _normalised(mass: Array, stiffness: Array) -> tuple[Array, Array]:
@@ -160,11 +205,22 @@ class RayleighTerms:
 
     def __call__(self, values: Values, count: int) -> dict[str, Array]:
         lumped = self.substructure
-        matrices, _ = _normalised(lumped.mass(values, count), lumped.matrix(lumped.springs, values, count))
-        sound = np.isfinite(matrices).all(axis=(1, 2))
-        squared = np.full(matrices.shape[:2], np.nan)
-        squared[sound] = np.linalg.eigvalsh(matrices[sound])
-        squared[np.abs(squared) < ROUNDING * squared[:, -1:]] = 0
+        squared = np.vstack([lumped.squared_frequencies(*block) for block in lumped.blocks(values, count)])
         with np.errstate(all="ignore"):
-            first, second = np.sqrt(squared[:, [mode - 1 for mode in self.modes]]).T
+            first, second = np.sqrt(squared[:, self._columns]).T
             return {MASS_TERM: 2 * first * second / (first + second), STIFFNESS_TERM: 2 / (first + second)}
+
+    @property
+    def _columns(self) -> list[int]:
+        return [mode - 1 for mode in self.modes]
+
+    def has_gradient(self) -> bool:
+        return True
+
+    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+        modes = self.substructure.modes(values, count)
+        omega = modes[0][:, self._columns]
+        by_mass, by_stiffness = (by_derived.get(name, np.zeros(count))[:, None] for name in (MASS_TERM, STIFFNESS_TERM))
+        by_omega = 2 * (by_mass * omega[:, ::-1] ** 2 - by_stiffness) / omega.sum(axis=1, keepdims=True) ** 2
+        by_shapes = np.zeros((count, len(self.substructure.masses), 2))
+        return self.substructure.gradient(values, modes, self._columns, Pairs(by_omega, by_shapes))

@@ -8,6 +8,7 @@ import numpy as np
 from hvf.arrays import Array, Values
 from hvf.kernel import State
 from hvf.language.expressions import TIME, Expr, substitute, symbol
+from hvf.language.reverse import Slopes
 from hvf.models.equations import KernelSimulator
 from hvf.models.records import SeriesRecord
 from hvf.models.structure.local import rate_when_held, relaxes, vanishes
@@ -58,3 +59,12 @@ class Pull:
     def __call__(self, values: Values, count: int) -> dict[str, Array]:
         histories = self.simulator.run(values, count, HALVINGS).outputs
         return {name: history[:, -1] for name, history in histories.items()}
+
+    def has_gradient(self) -> bool:
+        return self.simulator.has_gradient(HALVINGS)
+
+    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+        at_ends = {name: np.zeros((count, 2)) for name in self.simulator.record.times}
+        for name, slopes in at_ends.items():
+            slopes[:, 1] = by_derived.get(name, 0.0)
+        return self.simulator.gradient(values, count, HALVINGS, at_ends)

@@ -8,18 +8,21 @@ Every stage computes the updates of the states with memory, from their committed
 committed, since it sees the states as the step before left them. So memory costs no fifth evaluation.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import product
 
-from hvf.kernel.clock import Clock, Reader, field
+from hvf.kernel.clock import Clock
 from hvf.kernel.equations import Equations, symbols
-from hvf.kernel.ir import REAL, WHOLE, Function, Value, fma
+from hvf.kernel.ir import Function, Value, fma
 from hvf.kernel.program import Program
+from hvf.kernel.step import Length, Moment, Step, each_step, length_of_step, take_at_once, take_in_parts
 from hvf.language.expressions import ZERO, Expr, substitute_all, walk
 
 UNROLL_LIMIT = 140
 """Up to this many operations in a stage, four copies of it are quick to compile and mostly fit the registers."""
+
+_LENGTHS = (1 / 2, 1), (1.0, 1), (1 / 6, 1), (1 / 4, 2), (1 / 2, 2), (1 / 6, 2)
+"""The factor and the power of each multiple of the step's length that the stages use."""
 
 Changes = Callable[[Value], tuple[Value, Value]]
 """For an index among the rates: the slope of that state, and what accelerates its position."""
@@ -28,43 +31,21 @@ Changes = Callable[[Value], tuple[Value, Value]]
 def advance(code: Function, program: Program, equations: Equations, clock: Clock) -> None:
     repeated = {*walk(equations.rates + equations.updates + equations.limited)} - {*walk(equations.hoisted)}
     work = sum(bool(node.args) for node in repeated) + 2 * len(equations.states)
-    form = _unrolled if work <= UNROLL_LIMIT else _looped
     if not equations.states:
-        form = _memory_alone
-    plan, node = code.arguments[2:4]
-    form(code, program, equations, clock, field(plan, "lengths").load(REAL, node))
+        take_in_parts(code, program, clock, whole_step(equations))
+    elif work <= UNROLL_LIMIT:
+        take_at_once(code, program, clock, whole_step(equations))
+    else:
+        _looped(code, program, equations, clock)
 
 
-@contextmanager
-def _steps(code: Function, clock: Clock, step: Value) -> Iterator[tuple[Value, Reader]]:
-    """The loop over an interval's steps, giving the time at which each begins."""
-    plan, node, first, stop = code.arguments[2:]
-    time, read = clock.at_node(code)
-    with code.loop(first, field(plan, "counts").load(WHOLE, node).at_most(stop)) as index:
-        yield fma(index.convert("sitofp", "double"), step, time), read
-
-
-def _commit(program: Program, equations: Equations, updated: Value) -> None:
-    """Make the values at this address those of the states with memory."""
-    code = updated.code
-    for index, name in enumerate(equations.memory):
-        code.arguments[0].store(updated.load(program.vector, index), program.homes[name.digest])
-
-
-def _memory_alone(code: Function, program: Program, equations: Equations, clock: Clock, step: Value) -> None:
-    """With no rates there are no stages."""
-    slots = program.reserve(len(equations.memory))
-    with _steps(code, clock, step) as (time, read):
-        clock.store(read(time, 1.0))
-        program.assign(code, list(zip(equations.updates, slots, strict=True)))
-        _commit(program, equations, code.arguments[0].offset(program.vector, slots.start))
-
-
-def _unrolled(code: Function, program: Program, equations: Equations, clock: Clock, step: Value) -> None:
-    """The whole step as one expression per state, so that the stages pass their values on in registers."""
+def whole_step(equations: Equations) -> Step:
+    """As one expression per state. With no rates there are no stages."""
+    if not equations.states:
+        return Step(equations.memory, equations.updates, equations.updates, [Moment(0.0, equations.clock)])
     states, pairs, rates = equations.states, equations.pairs, equations.rates[equations.pairs :]
     begin, middle, end = (symbols(prefix, len(equations.clock)) for prefix in ("begin", "middle", "end"))
-    half, whole, sixth, quarter_square, half_square, sixth_square = lengths = symbols("step", 6)
+    half, whole, sixth, quarter_square, half_square, sixth_square = names = symbols("step", len(_LENGTHS))
     order: list[Expr] = []
     memory = equations.memory
 
@@ -93,23 +74,15 @@ def _unrolled(code: Function, program: Program, equations: Equations, clock: Clo
     order += five
     fourth = at(rates, end, moved(whole, third, whole, half_square, second))
     new = at(equations.limited, end, moved(sixth, added(five, fourth), whole, sixth_square, three))
-    homes = [program.homes[name.digest] for name in states + equations.memory]
-    updates = list(zip(new + memory, homes, strict=True))
-
-    squared = step * step
-    multiples = (step * 0.5, step, step * (1 / 6), squared * 0.25, squared * 0.5, squared * (1 / 6))
-    for slot, multiple in zip(program.house(lengths), multiples, strict=True):
-        code.arguments[0].store(multiple.spread(program.lanes), slot)
-    with _steps(code, clock, step) as (time, read):
-        values = [*read(time, 1.0), *read(fma(step, 0.5, time), 1.0), *read(time + step, -1.0)]
-        known = {name.digest: value for name, value in zip(begin + middle + end, values, strict=True)}
-        program.assign_at_once(code, updates, order, known)
+    moments = Moment(0.0, begin), Moment(0.5, middle), Moment(1.0, end)
+    lengths = [Length(name, *multiple) for name, multiple in zip(names, _LENGTHS, strict=True)]
+    return Step(states + equations.memory, new + memory, order, moments, lengths)
 
 
-def _looped(code: Function, program: Program, equations: Equations, clock: Clock, step: Value) -> None:
+def _looped(code: Function, program: Program, equations: Equations, clock: Clock) -> None:
     """A loop over the stages, so that the rates are compiled once. The stages pass their values on in memory."""
     scratch, node, vector, lanes = code.arguments[0], code.arguments[3], program.vector, program.lanes
-    count, pairs = len(equations.states), equations.pairs
+    step, count, pairs = length_of_step(code), len(equations.states), equations.pairs
     size, trial = count - pairs, symbols("stage", count)
     bindings = {state.name: value for state, value in zip(equations.states, trial, strict=True)}
     row = size + len(equations.memory)  # what a stage computes: the rates, and then the updates
@@ -134,9 +107,9 @@ def _looped(code: Function, program: Program, equations: Equations, clock: Clock
         three = first + inner
         return three + inner + fourth, three
 
-    with code.when(node.test("==", 0)), code.loop(0, count) as index:
-        stages.store(states.load(vector, index), index)
-    with _steps(code, clock, step) as (time, read):
+    with code.when(node.test("==", 0)):
+        code.copy(vector, states, stages, count)
+    with each_step(code, clock) as (time, read):
         with code.loop(0, 4) as stage:
             opening, closing = stage.test("==", 0), stage.test("==", 3)
             now = fma(step, opening.select(0.0, closing.select(1.0, 0.5)), time)
@@ -145,7 +118,7 @@ def _looped(code: Function, program: Program, equations: Equations, clock: Clock
             program.assign(code, rates, into=latest)
             if equations.memory:
                 with code.when(opening):
-                    _commit(program, equations, latest.offset(vector, size))
+                    code.copy(vector, latest.offset(vector, size), states.offset(vector, count), len(equations.memory))
             with code.when(stage.test("<", 3)):
                 length = step * stage.test("<", 2).select(0.5, 1.0)
                 square = length * step * opening.select(0.0, 0.5)
