@@ -1,8 +1,8 @@
 """Priors, as maps from standard normal ``z`` to parameters that stay exact far into both tails."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from types import ModuleType
@@ -155,7 +155,7 @@ class LogNormal:
     def support(self) -> tuple[float, float]:
         return 0.0, math.inf
 
-    @property
+    @cached_property
     def log_moments(self) -> tuple[Number, Number]:
         variance = np.log1p((self.sd / self.mean) ** 2)
         return np.log(self.mean) - variance / 2, np.sqrt(variance)
@@ -309,6 +309,25 @@ class Parameter:
         return self.distribution.log_kernel(self.transform(z)) + refit
 
 
+_STACKED = LogNormal, Uniform, LogUniform, Gamma
+"""These take the same steps whatever their numbers are, so that stacking them changes no bit."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Alike:
+    """Parameters with one kind of prior, as one ``distribution`` with a row for each. NumPy takes them in one go."""
+
+    names: list[str]
+    columns: list[int]
+    distribution: Distribution
+
+    @staticmethod
+    def of(parameters: Sequence[Parameter], columns: list[int]) -> "_Alike":
+        each: list[Any] = [parameters[k].distribution for k in columns]
+        numbers = np.array([astuple(distribution) for distribution in each], dtype=float)
+        return _Alike([parameters[k].name for k in columns], columns, type(each[0])(*numbers.T[:, :, None]))
+
+
 @dataclass(frozen=True)
 class Prior:
     """A parameter per column of ``z[n, d]``. The columns are independent, though the parameters need not be."""
@@ -343,6 +362,14 @@ class Prior:
         first = [k for k, parameter in enumerate(self.parameters) if not parameter.parents]
         return first + [k for k in order if self.parameters[k].parents]
 
+    @cached_property
+    def _alike(self) -> list[_Alike]:
+        kinds: dict[type, list[int]] = {}
+        for k, parameter in enumerate(self.parameters):
+            if isinstance(parameter.distribution, _STACKED) and parameter.spread == 1:
+                kinds.setdefault(type(parameter.distribution), []).append(k)
+        return [_Alike.of(self.parameters, columns) for columns in kinds.values() if len(columns) > 1]
+
     def with_parents(self, names: Iterable[str]) -> list[int]:
         """The columns of those of these names that it has, and of all that their priors rest on."""
         found: set[int] = set()
@@ -360,6 +387,8 @@ class Prior:
     def transform(self, z: Array, given: Values | None = None) -> dict[str, Array]:
         """Values that are ``given`` are kept, and the priors that depend on them follow them."""
         known, columns = dict(given or {}), z.T.copy()
+        for alike in self._alike:
+            known = dict(zip(alike.names, alike.distribution.transform(columns[alike.columns]), strict=True)) | known
         for k in self._order:
             parameter = self.parameters[k]
             if parameter.name not in known:

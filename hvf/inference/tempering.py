@@ -16,6 +16,8 @@ WINDOW /= WINDOW.sum()
 LEAST_FREEDOM = 0.1
 """A fit can take nearly all the error out of a line. Its spectrum is then raised tenfold at most."""
 BLOCKS = 8
+BLOCK_NUMBERS = 1 << 18
+"""Lines are taken in runs whose cross-spectra fit a core's cache."""
 WHITE_TRIALS, WHITE_QUANTILE, WHITE_LINES = 300, 0.99, 200
 """White errors are tried this often to find how high their τ can be, on the lines where the parameters act most."""
 
@@ -54,9 +56,12 @@ def _scatter(error_lines: Array, slope_lines: Array, leverage: Array, neighbours
     """ΣAₖᵀSₖAₖ, where Sₖ is the errors' cross-spectrum, smoothed over ``neighbours`` and restored for the fit."""
     freedom = np.maximum(WINDOW @ (1 - leverage[neighbours]), LEAST_FREEDOM)
     total = np.zeros((slope_lines.shape[2],) * 2)
-    for weight, places in zip(WINDOW, neighbours, strict=True):
-        pulls = np.einsum("kc,kci->ki", error_lines[places], slope_lines)
-        total += weight * (pulls.T / freedom) @ pulls
+    size = max(1, BLOCK_NUMBERS // (error_lines.shape[1] * max(error_lines.shape[1], len(WINDOW))))
+    for first in range(0, len(freedom), size):
+        lines = slice(first, first + size)
+        near, slopes = error_lines[neighbours[:, lines].T], slope_lines[lines]
+        spectra = (near.swapaxes(1, 2) * WINDOW) @ near / freedom[lines, None, None]
+        total += np.tensordot(slopes, spectra @ slopes, axes=((0, 1), (0, 1)))
     return total
 
 

@@ -60,11 +60,12 @@ class ExactSteps:
         self.generator: Entries = dict(zip(generator, lower(list(generator.values()), ()), strict=True))
         coupled = np.argwhere(_coupled(self.generator, self.size)[: len(states)]).tolist()
         self.increments: Entries = {(i, j): symbol(f"increment {i} {j}") for i, j in coupled}
-        changes = [ZERO] * len(states)
-        for (i, j), name in reversed(self.increments.items()):
-            changes[i] += name * values[j]
+        changes, order = [ZERO] * len(states), []
+        for j, i in sorted(((j, i) for i, j in coupled), reverse=True):  # by columns, so that the sums run side by side
+            changes[i] += self.increments[i, j] * values[j]
+            order.append(changes[i])
         new = [state + change for state, change in zip(states, changes, strict=True)]
-        self.step = Step(states, new, new, list(moments.values()))
+        self.step = Step(states, new, order + new, list(moments.values()))
 
     def prepare(self, code: Function, program: Program) -> None:
         """Once for each batch."""

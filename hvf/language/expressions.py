@@ -250,6 +250,8 @@ def evaluate_nodes(nodes: Iterable[Expr], values: Mapping[str, Any]) -> dict[byt
 def evaluate(root: Expr, values: Mapping[str, Any]) -> Array:
     if root.is_number:
         return np.asarray(root.value)
+    if root.op == "name":
+        return np.asarray(values[root.name], dtype=float)
     return np.asarray(evaluate_nodes(root.nodes, values)[root.digest], dtype=float)
 
 

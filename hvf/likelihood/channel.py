@@ -73,6 +73,11 @@ class Channel:
         return len(self.measured)
 
     @property
+    def readings(self) -> tuple[str, str, Array, Array, Array]:
+        """The arguments for another kind of channel with the same values."""
+        return self.record, self.name, self.measured, self.axis, self.ordinal
+
+    @property
     def width(self) -> int:
         """The numbers that its observation predicts. The first are the counterparts of the measured values."""
         return len(self)

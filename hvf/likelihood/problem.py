@@ -10,38 +10,29 @@ from hvf.arrays import Array, Values
 from hvf.inference.blocks.layout import Blocks
 from hvf.inference.bounds import Criterion, log_adjusted_p
 from hvf.inference.priors import Normal, Parameter, Prior
-from hvf.kernel import Finish
 from hvf.language.expressions import Expr
 from hvf.language.units import Dimension
 from hvf.likelihood.channel import Channel
-from hvf.likelihood.finishing import handed_over
-from hvf.likelihood.observations import Observation
-from hvf.models import Model, Simulator, Status
+from hvf.likelihood.finishing import Comparing, Wanted, finished
+from hvf.models import Model, Status
 from hvf.models.batched import Batch, Batched
 from hvf.models.forward import Forward, Simulated, Trial
 from hvf.models.records import Record, SeriesRecord, Signal
 
 MANY_RECORDS = 8
 """With fewer records that have parameters of their own, all the parameters are searched and sampled together."""
-WORTH_FINISHING = 64
-"""Samples in a record. NumPy scores fewer as quickly as the kernel could."""
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
+class Experiment(Comparing):
     """A class on one record. ``prior`` has the parameters of its outputs that no fitted measurement depends on.
 
-    ``sizes`` has the rms of each output that was measured as it is. ``finishes`` are what the simulator does to its
-    outputs before the observations see them.
+    ``sizes`` has the rms of each output that was measured as it is.
     """
 
-    simulator: Simulator
-    observations: tuple[Observation, ...]
-    channels: tuple[Channel, ...]
     bindings: Mapping[str, Expr] = field(default_factory=dict, compare=False)
     prior: Prior = Prior(())
     sizes: Mapping[str, float] = field(default_factory=dict)
-    finishes: Mapping[str, Finish] = field(default_factory=dict)
 
     @property
     def record(self) -> Record:
@@ -62,12 +53,9 @@ class Experiment:
         """With a change to each input whose interpolation was assumed."""
         return replace(self, simulator=replace(self.simulator, record=self.record.with_assumed(change)))
 
-    def finished(self, summing: bool) -> "Experiment":
-        """With all that its simulator can take over."""
-        if not self.simulator.can_finish or self.finishes or self.record.width < WORTH_FINISHING:
-            return self
-        handed = handed_over(self.observations, self.channels, summing)
-        return replace(self, observations=handed.observations, channels=handed.channels, finishes=handed.finishes)
+    def finished(self, wanted: Wanted) -> "Experiment":
+        found = finished(self, wanted)
+        return self if found is None else replace(self, **vars(found))
 
     def transforms(self, output: str) -> bool:
         """Whether what is compared is a function of the output, in other units than its own."""
@@ -111,22 +99,16 @@ class Problem(Batched):
         trials = (Trial(e.simulator, e.sizes, e.names if self.blocks else None, e.finishes) for e in self.experiments)
         return Forward(tuple(trials))
 
-    @cached_property
-    def finished(self) -> "Problem":
-        """The same predictions, with the filters and the thinning in compiled code."""
-        return self._with_finishes(summing=False)
+    def finished(self, wanted: Wanted) -> "Problem":
+        """The same as far as is wanted, with as much as can be in compiled code."""
+        if wanted not in self._finished:
+            experiments = tuple(experiment.finished(wanted) for experiment in self.experiments)
+            self._finished[wanted] = None if experiments == self.experiments else replace(self, experiments=experiments)
+        return self._finished[wanted] or self
 
     @cached_property
-    def summed(self) -> "Problem":
-        """The same scores, with the sums of squares in compiled code too. It has no predictions to show."""
-        return self._with_finishes(summing=True)
-
-    def _with_finishes(self, summing: bool) -> "Problem":
-        experiments = tuple(experiment.finished(summing) for experiment in self.experiments)
-        return self if experiments == self.experiments else replace(self, experiments=experiments)
-
-    def simulate(self, values: Values, count: int, level: int, retry: bool = True) -> Batch:
-        return Batched.simulate(self.finished, values, count, level, retry)
+    def _finished(self) -> "dict[Wanted, Problem | None]":
+        return {}
 
     @cached_property
     def blocks(self) -> Blocks | None:

@@ -59,6 +59,12 @@ class Batched:
         """The numbers that one set holds in memory."""
         return self.size + self.forward.width
 
+    @cached_property
+    def at_a_time(self) -> int:
+        """Of those numbers, how many NumPy works on at once. Behind compiled code it takes one signal after another."""
+        share = max(self.lengths, default=1) / max(self.size, 1) if self.forward.compiled else 1
+        return max(int(share * self.width), 1)
+
     def named(self, z: Array) -> dict[str, float]:
         """The parameter values of one model."""
         return {name: float(value[0]) for name, value in self.values(z[None]).items()}

@@ -1,9 +1,9 @@
 """The `equations` kind: differential equations, updates and formulas, run on the kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,6 +30,13 @@ from hvf.models.pulses import may_pulse
 from hvf.models.records import SeriesRecord
 
 
+class Linearised(NamedTuple):
+    """Derived parameters; and from some quantity's slopes in them, what they add to its slopes in the others."""
+
+    values: dict[str, Array]
+    pulled_back: Callable[[Slopes], Slopes]
+
+
 class Derived(Protocol):
     """Parameters that no expression can give, such as those that need an eigenvalue."""
 
@@ -37,8 +44,7 @@ class Derived(Protocol):
 
     def has_gradient(self) -> bool: ...
 
-    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
-        """From some quantity's slopes in these parameters, what they add to its slopes in the others."""
+    def linearised(self, values: Values, count: int) -> Linearised: ...
 
 
 def rate_of(input_name: str, order: int = 1) -> str:
@@ -170,7 +176,8 @@ class KernelSimulator(Simulator):
         return partial(self.run, readout=Readout(lengths, each + [Finish()] * (len(lengths) - len(each))))
 
     def run(self, values: Values, count: int, level: int, readout: Readout | None = None) -> Prediction:
-        parameters = self._parameters(_by_kernel_name(values), count)
+        own = _by_kernel_name(values)
+        parameters = self._parameters(own, (source(own, count) for source in self.derived), count)
         exact = self._is_exact(level)
         results = integrate(self._system, self._plan[1], parameters, level, exact=exact, readout=readout)
         if len(results) > len(self.outputs):
@@ -187,16 +194,18 @@ class KernelSimulator(Simulator):
         (system, timeline), own = self._plan, _by_kernel_name(values)
         given = [by_output[name] for name in self.record.times]
         given += [np.zeros(1)] * (len(system.outputs) - len(given))
-        table = slopes(self._system, timeline, self._parameters(own, count), level, given, exact=self._is_exact(level))
+        derived = [source.linearised(own, count) for source in self.derived]
+        parameters = self._parameters(own, (each.values for each in derived), count)
+        table = slopes(self._system, timeline, parameters, level, given, exact=self._is_exact(level))
         found = dict(zip(system.parameters, table.T, strict=True))
-        found = summed([found, *(source.gradient(own, count, found) for source in self.derived)])
+        found = summed([found, *(each.pulled_back(found) for each in derived)])
         return {name: found[_kernel_name(name)] for name in values if _kernel_name(name) in found}
 
-    def _parameters(self, values: Values, count: int) -> Array:
+    def _parameters(self, values: Values, derived: Iterable[Values], count: int) -> Array:
         """As the kernel takes them."""
         names, known = self._plan[0].parameters, dict(values)
-        for source in self.derived:
-            known |= source(values, count)
+        for more in derived:
+            known |= more
         parameters = np.empty((count, len(names)))
         for k, name in enumerate(names):
             parameters[:, k] = known[name]

@@ -80,6 +80,10 @@ class Forward:
         return any(simulator.costly for simulator in self.simulators)
 
     @cached_property
+    def compiled(self) -> bool:
+        return all(simulator.compiled for simulator in self.simulators)
+
+    @cached_property
     def may_pulse(self) -> bool:
         return any(simulator.may_pulse for simulator in self.simulators)
 
@@ -96,8 +100,7 @@ class Forward:
 
     def is_trivial(self, level: int) -> bool:
         """Whether a simulation is a few hundred operations of compiled code."""
-        compiled = all(simulator.compiled for simulator in self.simulators)
-        return compiled and self.steps(level) + 2 * self.width < TRIVIAL
+        return self.compiled and self.steps(level) + 2 * self.width < TRIVIAL
 
     def level_within(self, steps: int) -> int:
         """The most halvings at which a simulation takes no more than these steps."""

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hvf.arrays import Array
-from hvf.language.expressions import Expr, substitute
+import numpy as np
+
+from hvf.arrays import Array, Values
+from hvf.language.expressions import Expr, evaluate, substitute
+from hvf.models import Simulator
 from hvf.models.records import Record
 
 
@@ -50,3 +53,27 @@ class PeriodogramRecord(Record):
     @property
     def width(self) -> int:
         return 4 * len(self.bins)
+
+
+def noise_floor(sigma: Expr, dt: float, values: Values) -> Array:
+    """``[n or 1, 1]``: the density 2σ²dt of a sensor's white noise."""
+    size = evaluate(sigma, values).reshape(-1, 1)
+    return 2 * dt * np.where(size >= 0, size**2, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Deviances:
+    """In place of each density S, on the floor of a sensor's ``sigma``: how far the ``measured`` I lie from it.
+
+    That is the r for which ln S + I/S = ln I + 1 + r²/2. If ``summed``, only its rms over the lines is given.
+    """
+
+    measured: Array
+    sigma: Expr
+    summed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class PeriodogramSimulator(Simulator):
+    def giving(self, deviances: Deviances) -> "PeriodogramSimulator":
+        raise NotImplementedError

@@ -10,6 +10,7 @@ from hvf.inference.bounds import Criterion
 from hvf.inference.families import squares
 from hvf.inference.priors import Prior
 from hvf.inference.target import Slope
+from hvf.likelihood.finishing import Wanted
 from hvf.likelihood.problem import Problem, finite_or_impossible
 from hvf.models import Status
 from hvf.models.batched import Batch
@@ -32,7 +33,7 @@ class RecordQuery(Query):
     features: bool = False
 
     def subject(self, problem: Problem) -> Problem:
-        return problem if self.features else problem.summed
+        return problem.finished(Wanted(sums=not self.features))
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         count = len(batch.status)

@@ -33,8 +33,6 @@ P = TypeVar("P", bound=Batched)
 LANES = 16
 CHUNK_NUMBERS = 1 << 18
 """A chunk's predictions fit a core's cache, unless one set per lane is already more."""
-SUMMED_SETS = 256
-"""A chunk of which only sums are kept needs no room, and so may have enough sets to hide the Python around it."""
 MEMORY_NUMBERS = 1 << 23
 JOURNAL_BYTES = 1 << 20
 MOST_TOGETHER = 8192
@@ -240,12 +238,10 @@ class Evaluator(Generic[P]):
 
 def _in_chunks(problem: Batched, part: tuple[Query, Array]) -> Answer:
     query, z = part
-    size = max(LANES, CHUNK_NUMBERS // problem.width // LANES * LANES)
+    subject = query.subject(problem)
+    size = max(LANES, CHUNK_NUMBERS // subject.at_a_time // LANES * LANES)
     if problem.width * LANES > MEMORY_NUMBERS:
         size = LANES // 2 // query.copies
-    subject = query.subject(problem)
-    if subject.size * SUMMED_SETS <= min(problem.size, CHUNK_NUMBERS):
-        size = max(size, SUMMED_SETS)
     answers = []
     for first in range(0, len(z), size):
         stopping.check()

@@ -8,13 +8,12 @@ from hvf.arrays import Array
 from hvf.inference.blocks.profile import climb_by_record, search_by_record
 from hvf.inference.bounds import Criterion
 from hvf.inference.climb import Peak, climb
-from hvf.inference.families import squares
 from hvf.inference.priors import Z_RANGE
 from hvf.inference.search import search
 from hvf.inference.target import Slope
 from hvf.likelihood.gradient import has_gradient
 from hvf.likelihood.problem import Problem, Scores
-from hvf.running.by_record import RecordTerms
+from hvf.running.by_record import LARGEST_SLOPE, RecordTerms
 from hvf.running.evaluator import MEMORY_NUMBERS, Evaluator
 from hvf.running.gradient import GradientQuery
 from hvf.running.queries import Answer, HalvingQuery, ObjectiveQuery, Query, ScoreQuery
@@ -103,21 +102,19 @@ class Objective:
         points = np.repeat(z[:, None], dimension + 1, axis=1)
         points[np.arange(count)[:, None], 1 + np.arange(dimension), columns] += steps
         rows = self.evaluator.ask(query, points.reshape(-1, z.shape[1]), remember=False).rows
-        size = self.evaluator.problem.size
+        rows = rows.reshape(count, dimension + 1, -1)
+        errors = len(rows[0, 0]) - len(self.evaluator.problem.channels)  # where the errors end, and the scales begin
         with np.errstate(all="ignore"):
-            # Differencing the value itself would be biased at a sharp peak, so its sum of squares goes through J.
-            rest = (rows[:, 0] + 0.5 * squares(rows[:, 1 : size + 1])).reshape(count, -1)
-            rows = rows.reshape(count, dimension + 1, -1)
-            usable = np.isfinite(rest[:, 1:] - rest[:, :1])
-            jacobian = rows[:, 1:, 1:]
-            jacobian -= rows[:, :1, 1:]
-            jacobian /= steps[:, :, None]
-            jacobian[~usable] = 0
-            gradient = (rest[:, 1:] - rest[:, :1]) / steps
-            gradient -= np.einsum("nij,nj->ni", jacobian[:, :, :size], rows[:, 0, 1 : size + 1])
-            curvature = jacobian @ jacobian.transpose(0, 2, 1)
+            changes = rows[:, 1:]
+            changes -= rows[:, :1]
+            products = changes[:, :, 1:] @ changes[:, :, 1:].transpose(0, 2, 1)
+            # The value's own difference is biased at a sharp peak, by half the squared change of the errors.
+            squared = np.diagonal(products, axis1=1, axis2=2) - np.sum(changes[:, :, errors:] ** 2, axis=2)
+            gradient = (changes[:, :, 0] + 0.5 * squared) / steps
+            usable = np.isfinite(gradient)
+            curvature = np.where(usable[:, :, None] & usable[:, None], products / steps[:, :, None] / steps[:, None], 0)
         slopes = np.column_stack([np.where(usable, gradient, 0), curvature.reshape(count, -1)])
-        slopes[~(np.abs(slopes) < 1e150).all(axis=1)] = 0
+        slopes[~(np.abs(slopes) < LARGEST_SLOPE).all(axis=1)] = 0
         return np.column_stack([rows[:, 0, 0], slopes])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.bounds import Criterion
 from hvf.inference.families import squares
+from hvf.likelihood.finishing import Wanted
 from hvf.likelihood.problem import Problem, finite_or_impossible
 from hvf.models import Status
 from hvf.models.batched import Batch, Batched
@@ -46,7 +47,7 @@ class Query:
 
     def subject(self, problem: Any) -> Batched:
         """The cheapest form of the problem that answers it."""
-        return problem
+        return problem.finished(Wanted()) if isinstance(problem, Problem) else problem
 
     def rows(self, problem: Any, batch: Batch) -> Array:
         """``problem`` is what was simulated. A row that starts with a number that is not finite has failed."""
@@ -73,7 +74,7 @@ class ScoreQuery(Query):
     criterion: Criterion | None = None
 
     def subject(self, problem: Problem) -> Problem:
-        return problem if self.criterion else problem.summed
+        return problem.finished(Wanted(sums=self.criterion is None))
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         scores = problem.score(batch, self.criterion)
@@ -92,7 +93,7 @@ class ObjectiveQuery(Query):
     features: bool = False
 
     def subject(self, problem: Problem) -> Problem:
-        return problem if self.features else problem.summed
+        return problem.finished(Wanted(sums=not self.features, total=self.criterion is None))
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         whitened = problem.whiten(batch)

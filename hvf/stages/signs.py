@@ -20,9 +20,9 @@ from hvf.stages.run import Failure, Run, Work, tallied
 
 CLASSES, FLIPS = 4, 8
 """How many of the closest classes, and how many signals, are tried."""
-DRAWS, STARTS = 1000, 8
+DRAWS, STARTS, DRAWS_PER_START = 1000, 8, 16
 SAMPLES_IN_ALL, LEAST_DRAWS = 10_000_000, 48
-"""Long records get fewer draws, since this is only a hint."""
+"""Long records get fewer draws and starts, since this is only a hint."""
 SIZEABLE = 0.3
 """A flipped sign leaves at least this share of some signal unexplained."""
 CLEAR_GAIN = 0.35
@@ -106,7 +106,8 @@ def _try_flips(run: Run, screenings: Mapping[str, Screening], model_class: Model
         # A solver's days are not spent on a hint, unless its draws already show the flip to be better.
         promising = not problem.forward.costly or values.max() > screening.log_likelihoods.sum(axis=1).max()
         if promising and problem.given_draws is None and np.isfinite(values).any():
-            peaks = climb(objective, z[np.argsort(-values, kind="stable")[:STARTS]], Z_RANGE, needed)
+            starts = z[np.argsort(-values, kind="stable")[: min(STARTS, draws // DRAWS_PER_START)]]
+            peaks = climb(objective, starts, Z_RANGE, needed)
             best = peaks[0].z if peaks else best
         if objective(best[None])[0] > needed and _fits(flipped, best, screening.level, run.study.settings.tolerance):
             return Flipped(signal=str(flip), **tallied(evaluator))

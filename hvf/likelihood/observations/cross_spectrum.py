@@ -13,7 +13,8 @@ import numpy as np
 from hvf.arrays import Array, Values
 from hvf.language.expressions import Expr, substitute_all
 from hvf.likelihood.observations import Observation
-from hvf.likelihood.observations.spectrum import Periodogram, noise_floor
+from hvf.likelihood.observations.spectrum import Periodogram
+from hvf.models.spectra import noise_floor
 
 RAMP = 0.05
 """A record is faded in and out over this share of its length, which costs about 5% of its information."""

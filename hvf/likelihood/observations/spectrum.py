@@ -12,16 +12,9 @@ from hvf.inference.families import GAUSSIAN
 from hvf.inference.priors import Distribution, LogUniform, special
 from hvf.language.expressions import Expr, substitute
 from hvf.likelihood.channel import Abscissa, Channel, Pattern
-from hvf.likelihood.noise import column
 from hvf.likelihood.observations import Observation
 from hvf.models.records import Record
-from hvf.models.spectra import ALIASED, FILTERED
-
-
-def noise_floor(sigma: Expr, dt: float, values: Values) -> Array:
-    """``[n or 1, 1]``: the density 2σ²dt of a sensor's white noise."""
-    size = column(sigma, values)
-    return 2 * dt * np.where(size >= 0, size**2, np.nan)
+from hvf.models.spectra import ALIASED, FILTERED, noise_floor
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,60 +1,61 @@
 """The expected periodogram of one output of listed modes, exact for a record of any length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.kernel import Timeline, integrate
-from hvf.models import Prediction, Simulator
+from hvf.kernel import Drive, Finish, Readout, Timeline, integrate
+from hvf.models import Prediction
 from hvf.models.matrices.simulator import columns
-from hvf.models.modal.lines import periodogram_system
+from hvf.models.modal.lines import driving, periodogram_system
 from hvf.models.modal.modes import Forces, Modes
-from hvf.models.spectra import ALIASED, FILTERED, PeriodogramRecord
+from hvf.models.spectra import ALIASED, FILTERED, Deviances, PeriodogramRecord, PeriodogramSimulator, noise_floor
 
 
 @dataclass(frozen=True, eq=False)
-class ModalPeriodogram(Simulator):
+class ModalPeriodogram(PeriodogramSimulator):
     record: PeriodogramRecord
     modes: Modes
     forces: Forces
+    deviances: Deviances | None = None
+
+    def giving(self, deviances: Deviances) -> "ModalPeriodogram":
+        return replace(self, deviances=deviances)
 
     @cached_property
     def _lines(self) -> Timeline:
         angles = 2 * np.pi * self.record.bins / self.record.samples
-        return Timeline([], [angles, angles], 0.0, stepped=False)
+        measured = self.deviances.measured if self.deviances else np.ones(len(angles))
+        drives = [Drive(angles, values, "hold") for values in (np.cos(angles), np.sin(angles), measured)]
+        return Timeline(drives, [angles] * 4, 0.0, stepped=False)
+
+    @cached_property
+    def _readout(self) -> Readout:
+        """Of the densities or of their deviances."""
+        dropped = [Finish(picks=np.zeros(0, dtype=int))] * 2
+        if self.deviances is None:
+            return Readout(self._lines.lengths, [Finish()] * 2 + dropped)
+        target = np.zeros(len(self.record.bins)) if self.deviances.summed else None
+        return Readout(self._lines.lengths, dropped + [Finish(target=target)] * 2)
 
     def run(self, values: Values, count: int, level: int) -> Prediction:
-        modes, record = self.modes, self.record
-        poles, quantity = modes.poles(values, count), modes.quantities[record.output]
-        forces = self.forces.factor(len(modes.frequencies), values, count)
-        weights = columns(modes.participations[record.output], values, count)[:, :, None] * forces
-        roots = poles.omega * (-poles.zeta + 1j * np.sqrt(1 - poles.zeta**2))
-        amounts, white = autocovariance(roots, weights, quantity)
-        leaks = amounts * (np.exp(roots * (record.dt * record.samples)) - 1) / record.samples
-        sources = weights.shape[2] if self.forces.common or self.forces.correlated else 0
-        driven = weights if sources else np.einsum("njj->nj", weights)
-        pairs = np.ascontiguousarray(np.dstack([np.exp(roots * record.dt), amounts, leaks, driven])).view(float)
-        by_mode = np.dstack([poles.omega, poles.zeta, roots.imag * record.dt < np.pi, pairs])
-        dt = np.where(poles.sound, record.dt, np.nan)
-        system = periodogram_system(len(modes.frequencies), quantity, sources)
-        parameters = np.column_stack([dt, white, by_mode.reshape(count, -1)])
-        filtered, aliased = integrate(system, self._lines, parameters, level=0)
+        modes, forces = self.modes, self.forces
+        quantity = modes.quantities[self.record.output]
+        system = periodogram_system(len(modes.frequencies), quantity, forces.common, forces.correlated)
+        results = integrate(system, self._lines, self._parameters(values, count), level=0, readout=self._readout)
+        filtered, aliased = results[2:] if self.deviances else results[:2]
         return Prediction({FILTERED: filtered, ALIASED: aliased})
 
-
-def autocovariance(roots: Array, weights: Array, quantity: str) -> tuple[Array, Array]:
-    """c ``[n, modes]`` in R(τ) = 2 Re Σ cⱼ exp(sⱼτ), and the density ``[n, 1]`` of a white part.
-
-    ``weights[n, modes, sources]`` take unit sources to the output. A source's impulse response is
-    d·δ(t) + Σ aⱼ·2 Re(rⱼ exp(sⱼt)), so it adds aⱼrⱼ·H(−sⱼ)/2 to cⱼ, where H is its transform. Only q̈ has a d.
-    """
-    order = {"displacement": 0, "velocity": 1}.get(quantity, 2)
-    direct = float(quantity == "relative_acceleration")
-    residues = roots**order / (2j * roots.imag)
-    own, other, share = roots[:, :, None], roots[:, None], residues[:, None]
-    transfers = direct - share / (own + other) - share.conj() / (own + other.conj())
-    cross = np.einsum("njs,nks->njk", weights, weights.conj())
-    white = direct * cross.real.sum(axis=(1, 2))
-    return residues * np.sum(cross * transfers, axis=2) / 2, white[:, None]
+    def _parameters(self, values: Values, count: int) -> Array:
+        modes, forces, record = self.modes, self.forces, self.record
+        poles, size = modes.poles(values, count), len(modes.frequencies)
+        weights = columns(modes.participations[record.output], values, count)[:, :, None]
+        weights = weights * forces.factor(size, values, count)
+        driven, sources = zip(*driving(size, forces.common, forces.correlated), strict=True)
+        weights = weights[:, driven, sources]
+        shared = np.empty((count, 3))
+        shared[:, 0], shared[:, 1] = np.where(poles.sound, record.dt, np.nan), record.samples
+        shared[:, 2:] = noise_floor(self.deviances.sigma, record.dt, values) if self.deviances else 0.0
+        return np.hstack([shared, poles.omega, poles.zeta, weights.real, *[weights.imag] * forces.correlated])

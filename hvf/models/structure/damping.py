@@ -1,6 +1,7 @@
 """The damping matrix of a structure at rest."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,8 +10,11 @@ from hvf.arrays import Array, Values
 from hvf.language.expressions import Expr
 from hvf.language.reverse import Slopes, slopes_of, summed
 from hvf.models.eigen import Pairs
+from hvf.models.equations import Linearised
 from hvf.models.harmonic import table
-from hvf.models.structure.lumped import Coupling, Lumped, RayleighTerms
+from hvf.models.structure.lumped import Coupling, Lumped
+
+MASS_TERM, STIFFNESS_TERM = "rayleigh mass term", "rayleigh stiffness term"
 
 
 def modal_term(dof: str, other: str) -> str:
@@ -48,7 +52,10 @@ class ModalDamping:
     def has_gradient(self) -> bool:
         return True
 
-    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+    def linearised(self, values: Values, count: int) -> Linearised:
+        return Linearised(self(values, count), partial(self._pulled_back, values, count))
+
+    def _pulled_back(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
         lumped, ratios = self.lumped, self._ratios(values, count)
         entries = [by_derived.get(modal_term(*dofs), np.zeros(count)) for dofs in product(lumped.masses, repeat=2)]
         by_matrix = np.column_stack(entries).reshape(count, len(lumped.masses), -1)
@@ -61,6 +68,42 @@ class ModalDamping:
         direct = slopes_of([*self._by_mode, *lumped.masses.values()], weights, values)
         by_modes = Pairs(by_product * ratios, by_inertia * mass)
         return summed([direct, lumped.gradient(values, (omega, shapes), slice(None), by_modes)])
+
+
+@dataclass(frozen=True)
+class RayleighTerms:
+    """C = β₁M + β₂K per unit of damping ratio, so that two modes (counted from 1) have that ratio."""
+
+    substructure: Lumped
+    modes: tuple[int, int]
+
+    def __call__(self, values: Values, count: int) -> dict[str, Array]:
+        lumped = self.substructure
+        squared = np.vstack([lumped.squared_frequencies(*block) for block in lumped.blocks(values, count)])
+        with np.errstate(all="ignore"):
+            return self._terms(np.sqrt(squared))
+
+    @property
+    def _columns(self) -> list[int]:
+        return [mode - 1 for mode in self.modes]
+
+    def _terms(self, omega: Array) -> dict[str, Array]:
+        first, second = omega[:, self._columns].T
+        return {MASS_TERM: 2 * first * second / (first + second), STIFFNESS_TERM: 2 / (first + second)}
+
+    def has_gradient(self) -> bool:
+        return True
+
+    def linearised(self, values: Values, count: int) -> Linearised:
+        modes = self.substructure.modes(values, count)
+        return Linearised(self._terms(modes[0]), partial(self._pulled_back, values, modes))
+
+    def _pulled_back(self, values: Values, modes: tuple[Array, Array], by_derived: Slopes) -> Slopes:
+        omega, unmoved = modes[0][:, self._columns], np.zeros(len(modes[0]))
+        by_mass, by_stiffness = (by_derived.get(name, unmoved)[:, None] for name in (MASS_TERM, STIFFNESS_TERM))
+        by_omega = 2 * (by_mass * omega[:, ::-1] ** 2 - by_stiffness) / omega.sum(axis=1, keepdims=True) ** 2
+        by_shapes = np.zeros_like(modes[1][:, :, self._columns])
+        return self.substructure.gradient(values, modes, self._columns, Pairs(by_omega, by_shapes))
 
 
 @dataclass(frozen=True)

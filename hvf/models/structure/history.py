@@ -11,9 +11,8 @@ from hvf.language.expressions import ONE, TIME, ZERO, Expr, derivative, number, 
 from hvf.language.syntax import probe
 from hvf.models.equations import Derived, KernelSimulator, for_kernel, rate_of
 from hvf.models.records import SeriesRecord
-from hvf.models.structure.damping import modal_term
+from hvf.models.structure.damping import MASS_TERM, STIFFNESS_TERM, RayleighTerms, modal_term
 from hvf.models.structure.links import Links
-from hvf.models.structure.lumped import MASS_TERM, STIFFNESS_TERM, RayleighTerms
 from hvf.models.structure.members import Action
 from hvf.models.structure.pull import Pull, at_release, pulled
 from hvf.models.structure.vectors import MINUS_ONE, MOTIONS

@@ -1,4 +1,4 @@
-"""Masses and springs linearised at rest: their matrices, their modes, and Rayleigh damping from those."""
+"""Masses and springs linearised at rest: their matrices and their modes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ from hvf.models.eigen import Pairs, slopes_in_matrices
 from hvf.models.structure.local import arbitrary
 from hvf.models.structure.vectors import Vector
 
-MASS_TERM, STIFFNESS_TERM = "rayleigh mass term", "rayleigh stiffness term"
 BLOCK_NUMBERS = 1 << 21
 """The most entries of matrices that are held at once."""
 ROUNDING = 1e-12
@@ -194,33 +193,3 @@ class AtRest:
         with np.errstate(all="ignore"):
             ratios = damping_ratios(omega, shapes, self.damping, self.loss)
             return NaturalModes(self.dofs, 2 * np.pi / omega, ratios, shapes, self.undamped)
-
-
-@dataclass(frozen=True)
-class RayleighTerms:
-    """C = β₁M + β₂K per unit of damping ratio, so that two modes (counted from 1) have that ratio."""
-
-    substructure: Lumped
-    modes: tuple[int, int]
-
-    def __call__(self, values: Values, count: int) -> dict[str, Array]:
-        lumped = self.substructure
-        squared = np.vstack([lumped.squared_frequencies(*block) for block in lumped.blocks(values, count)])
-        with np.errstate(all="ignore"):
-            first, second = np.sqrt(squared[:, self._columns]).T
-            return {MASS_TERM: 2 * first * second / (first + second), STIFFNESS_TERM: 2 / (first + second)}
-
-    @property
-    def _columns(self) -> list[int]:
-        return [mode - 1 for mode in self.modes]
-
-    def has_gradient(self) -> bool:
-        return True
-
-    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
-        modes = self.substructure.modes(values, count)
-        omega = modes[0][:, self._columns]
-        by_mass, by_stiffness = (by_derived.get(name, np.zeros(count))[:, None] for name in (MASS_TERM, STIFFNESS_TERM))
-        by_omega = 2 * (by_mass * omega[:, ::-1] ** 2 - by_stiffness) / omega.sum(axis=1, keepdims=True) ** 2
-        by_shapes = np.zeros((count, len(self.substructure.masses), 2))
-        return self.substructure.gradient(values, modes, self._columns, Pairs(by_omega, by_shapes))

@@ -13,20 +13,12 @@ from hvf.models import Gauge, Loop, Model, Simulator
 from hvf.models.harmonic import HarmonicRecord
 from hvf.models.records import FrfRecord, ModesRecord, Record, SeriesRecord
 from hvf.models.spectra import DensityRecord
-from hvf.models.structure.damping import ModalDamping, ViscousDamping
+from hvf.models.structure.damping import MASS_TERM, STIFFNESS_TERM, ModalDamping, RayleighTerms, ViscousDamping
 from hvf.models.structure.element import Element
 from hvf.models.structure.geometry import OneAxis, Plan, X
 from hvf.models.structure.harmonic import harmonic
 from hvf.models.structure.history import History
-from hvf.models.structure.lumped import (
-    MASS_TERM,
-    STIFFNESS_TERM,
-    AtRest,
-    Coupling,
-    Lumped,
-    NaturalModes,
-    RayleighTerms,
-)
+from hvf.models.structure.lumped import AtRest, Coupling, Lumped, NaturalModes
 from hvf.models.structure.members import Device, Member, gauges_of, loops_of
 from hvf.models.structure.modes import LumpedModes
 from hvf.models.structure.vectors import GROUND, Vector

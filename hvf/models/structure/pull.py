@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hvf.arrays import Array, Values
 from hvf.kernel import State
 from hvf.language.expressions import TIME, Expr, substitute, symbol
 from hvf.language.reverse import Slopes
-from hvf.models.equations import KernelSimulator
+from hvf.models.equations import KernelSimulator, Linearised
 from hvf.models.records import SeriesRecord
 from hvf.models.structure.local import rate_when_held, relaxes, vanishes
 from hvf.models.structure.members import Member
@@ -63,7 +64,10 @@ class Pull:
     def has_gradient(self) -> bool:
         return self.simulator.has_gradient(HALVINGS)
 
-    def gradient(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
+    def linearised(self, values: Values, count: int) -> Linearised:
+        return Linearised(self(values, count), partial(self._pulled_back, values, count))
+
+    def _pulled_back(self, values: Values, count: int, by_derived: Slopes) -> Slopes:
         at_ends = {name: np.zeros((count, 2)) for name in self.simulator.record.times}
         for name, slopes in at_ends.items():
             slopes[:, 1] = by_derived.get(name, 0.0)
