@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hvf.arrays import Array
-from hvf.inference.target import Differentiable, Slope, Target
+from hvf.inference.target import Differentiable, Slope, Target, has_gradient
 
 
 class OutOfBudget(Exception):
@@ -31,7 +31,7 @@ class Budgeted:
 
     @property
     def has_gradient(self) -> bool:
-        return isinstance(self.target, Differentiable) and self.target.has_gradient
+        return has_gradient(self.target)
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         assert isinstance(self.target, Differentiable)

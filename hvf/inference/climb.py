@@ -8,7 +8,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.budget import OutOfBudget
-from hvf.inference.target import Slope, Target
+from hvf.inference.target import Differentiable, Slope, Target, has_gradient
 
 TOLERANCE = 1e-3
 """A start has arrived when no step could gain more than this."""
@@ -24,6 +24,10 @@ RETREAT, LEAST_RETREAT = 300, 1e-3
 FIRST_DIFFERENCE, DIFFERENCES = 1e-4, (1e-9, 3e-3)
 SHARE_OF_WIDTH = 0.03
 """Differences span this share of the peak's own width: true for a sharp peak, and clear of a solver's rounding."""
+MANY_AXES = 32
+"""From here on, a gradient costs under a fifth of the d + 1 simulations that also give the curvature."""
+FORETOLD = 0.25
+"""A curvature serves for another step if it foretold the last one's gain to within this share."""
 LEAST_BEND = 1e-6
 """Keeps a step finite along a direction in which the objective is flat."""
 FLAT_BEND = 10
@@ -61,12 +65,23 @@ class Tilted:
         return self.target(z) + self.terms(z).sum(axis=1)
 
     def slope(self, z: Array, steps: Array) -> Slope:
-        value, gradient, curvature = self.target.slope(z, steps)
+        own, added = self.target.slope(z, steps), self._of_terms(z)
+        return Slope(own.value + added.value, own.gradient + added.gradient, own.curvature + added.curvature)
+
+    @property
+    def has_gradient(self) -> bool:
+        return has_gradient(self.target)
+
+    def gradient(self, z: Array) -> tuple[Array, Array]:
+        assert isinstance(self.target, Differentiable)
+        (value, gradient), added = self.target.gradient(z), self._of_terms(z)
+        return value + added.value, gradient + added.gradient
+
+    def _of_terms(self, z: Array) -> Slope:
         step = TILT_DIFFERENCE
-        below, here, above = self.terms(z - step), self.terms(z), self.terms(z + step)
+        below, here, above = np.vsplit(self.terms(np.vstack([z - step, z, z + step])), 3)
         bend = np.maximum(2 * here - below - above, 0) / step**2
-        gradient = gradient + (above - below) / (2 * step)
-        return Slope(value + here.sum(axis=1), gradient, curvature + bend[:, :, None] * np.eye(z.shape[1]))
+        return Slope(here.sum(axis=1), (above - below) / (2 * step), bend[:, :, None] * np.eye(z.shape[1]))
 
 
 def posterior(likelihood: Target) -> Tilted:
@@ -111,9 +126,16 @@ class _Climbers:
         self.moved = np.ones(count, dtype=bool)
         self.active = np.ones(count, dtype=bool)
         self.leader = np.arange(count)
+        self.may_keep = dimension >= MANY_AXES and has_gradient(target)
+        self.keeps = np.zeros(count, dtype=bool)
+        """Which of them go on with the curvature of an earlier point."""
 
     def measure_slopes(self) -> None:
-        rows = np.flatnonzero(self.active & self.moved)
+        rows = np.flatnonzero(self.active & self.moved & self.keeps)
+        if rows.size:
+            assert isinstance(self.target, Differentiable)
+            self.value[rows], self.gradient[rows] = self.target.gradient(self.z[rows])
+        rows = np.flatnonzero(self.active & self.moved & ~self.keeps)
         if rows.size:
             inwards = self.differences[rows] * np.where(self.z[rows] > 0, -1, 1)
             self.value[rows], self.gradient[rows], self.curvature[rows] = self.target.slope(self.z[rows], inwards)
@@ -144,7 +166,7 @@ class _Climbers:
         self.damping[fresh] = np.linalg.norm(self.gradient[fresh], axis=1)
         moves, promise = self._moves(rows, self.damping[rows, None] * factors)
         arrived = promise < tolerance
-        self.active[rows[arrived]] = False
+        self._stop(rows[arrived])
         rows, moves, tolerance = rows[~arrived], moves[~arrived], tolerance[~arrived]
         if not rows.size:
             return
@@ -153,13 +175,28 @@ class _Climbers:
         pick = values.argmax(axis=1)
         gain = values.max(axis=1) - self.value[rows]
         better = gain > 0
-        self.moved[rows] = better
+        if self.may_keep:
+            foretold = self._foretold(rows, trials[np.arange(len(rows)), pick] - self.z[rows])
+            self.moved[rows] = better | self.keeps[rows]
+            self.keeps[rows] = better & (np.abs(gain - foretold) < FORETOLD * foretold)
+        else:
+            self.moved[rows] = better
         self.z[rows[better]] = trials[better, pick[better]]
         self.value[rows[better]] = values[better, pick[better]]
         damping = self.damping[rows]
         self.damping[rows] = np.where(better, damping * factors[pick], damping * factors[-1] * RETREAT + LEAST_RETREAT)
         self.stalls[rows] = np.where(gain < tolerance, self.stalls[rows] + 1, 0)
-        self.active[rows] = self.stalls[rows] < (COSTLY_STALLS if self.target.costly else STALLS)
+        self._stop(rows[self.stalls[rows] >= (COSTLY_STALLS if self.target.costly else STALLS)])
+
+    def _stop(self, rows: Array) -> None:
+        """One that has kept an old curvature must first measure its own, which may show that it can go on."""
+        self.active[rows] = self.moved[rows] = self.keeps[rows]
+        self.keeps[rows] = False
+
+    def _foretold(self, rows: Array, moves: Array) -> Array:
+        """The gain of each move, if the objective were quadratic."""
+        bent = np.einsum("nij,nj->ni", self.curvature[rows], moves)
+        return np.sum(moves * (self.gradient[rows] - bent / 2), axis=1)
 
     def _moves(self, rows: Array, damping: Array) -> tuple[Array, Array]:
         """The step for each damping ``[n, trials, d]``, and the most that an undamped step could gain ``[n]``."""

@@ -39,3 +39,7 @@ class Differentiable(Protocol):
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         """The value ``[n]`` and its gradient ``[n, d]``, which is 0 wherever it would not be finite."""
+
+
+def has_gradient(target: object) -> bool:
+    return isinstance(target, Differentiable) and target.has_gradient
