@@ -3,9 +3,10 @@
 from hvf.kernel.drives import Drive
 from hvf.kernel.integration import integrate, slopes
 from hvf.kernel.interpreter import interpret
+from hvf.kernel.methods import Methods
 from hvf.kernel.readout import Filter, Finish, Readout
 from hvf.kernel.roots import guard_roots
-from hvf.kernel.system import Input, State, System, needed, substituted
+from hvf.kernel.system import Input, Method, State, System, needed, substituted
 from hvf.kernel.timeline import Timeline
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Filter",
     "Finish",
     "Input",
+    "Method",
+    "Methods",
     "Readout",
     "State",
     "System",

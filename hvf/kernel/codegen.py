@@ -10,7 +10,7 @@ from hvf.kernel.exact import ExactSteps
 from hvf.kernel.ir import module
 from hvf.kernel.layout import FORWARDS, SETS_SLOT
 from hvf.kernel.program import Program
-from hvf.kernel.system import PLAIN, System, Variant
+from hvf.kernel.system import PLAIN, Method, System, Variant
 from hvf.kernel.target import Target
 from hvf.language.expressions import walk
 
@@ -43,7 +43,7 @@ def choose_lanes(target: Target, system: System) -> int:
 
 
 def generate(system: System, target: Target, variant: Variant = PLAIN) -> Generated:
-    equations = prepare(system)
+    equations = prepare(system, relaxing=variant.method is Method.RELAXING)
     program = Program(target, choose_lanes(target, system))
     program.reserve(SETS_SLOT + 1)
     program.house(equations.parameters)
@@ -60,7 +60,7 @@ def generate(system: System, target: Target, variant: Variant = PLAIN) -> Genera
     for code, values, slots in ((begin, equations.initial, state_slots), (observe, equations.outputs, output_slots)):
         clock.read_for(code, values)
         program.assign(code, list(zip(values, slots, strict=True)))
-    exact = None if variant.degrees is None else ExactSteps(equations, variant.degrees)
+    exact = ExactSteps(equations, variant.degrees) if variant.method is Method.EXACT else None
     if exact:
         exact.prepare(begin, program)
         exact.advance(advance, program, clock)

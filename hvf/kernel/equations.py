@@ -6,7 +6,7 @@ from itertools import islice
 
 from hvf.kernel.lowering import invariants, lower
 from hvf.kernel.system import State, System, substituted
-from hvf.language.expressions import TIME, Expr, substitute_all, symbol, walk
+from hvf.language.expressions import ONE, TIME, Expr, derivative, substitute_all, symbol, walk
 
 
 def symbols(prefix: str, count: int) -> list[Expr]:
@@ -24,6 +24,7 @@ class Equations:
         delays: By the index of each delayed input.
         initial: Of the states, and then of the memory.
         limited: Each state within its limits.
+        own_slopes: Those of some rates in their own states, by the index of the state.
         hoisted: The largest terms of rates, updates, limits and outputs that depend on parameters alone.
     """
 
@@ -38,10 +39,12 @@ class Equations:
     updates: list[Expr]
     limited: list[Expr]
     outputs: list[Expr]
+    own_slopes: dict[int, Expr]
     hoisted: list[Expr]
 
 
-def prepare(system: System) -> Equations:
+def prepare(system: System, relaxing: bool = False) -> Equations:
+    """Only with ``relaxing`` has it ``own_slopes``."""
     moving, pairs = _paired([state for state in system.states if state.update is None])
     remembered = [state for state in system.states if state.update is not None]
     parameters, inputs = symbols("p", len(system.parameters)), symbols("u", len(system.inputs))
@@ -58,11 +61,13 @@ def prepare(system: System) -> Equations:
     reading |= {name.name: value for name, value in zip(memory, updates, strict=True)}
     rates = substitute_all([state.rate for state in own[: len(moving)]], reading)
     outputs = substitute_all(substitute_all(system.outputs, renamed), reading)
+    relaxed = _relaxing(moving, pairs) if relaxing else []
+    slopes = [derivative(rates[index], {states[index].name: ONE}) for index in relaxed]
 
     fixed = {parameter.name for parameter in parameters}
-    groups = [substitute_all(delays.values(), renamed), initial, rates, outputs, limited, updates]
+    groups = [substitute_all(delays.values(), renamed), initial, rates, outputs, limited, updates, slopes]
     lowered = iter(lower([root for group in groups for root in group], fixed))
-    lags, initial, rates, outputs, limited, updates = (list(islice(lowered, len(group))) for group in groups)
+    lags, initial, rates, outputs, limited, updates, slopes = (list(islice(lowered, len(group))) for group in groups)
     return Equations(
         parameters=parameters,
         clock=[TIME, *inputs],
@@ -75,8 +80,19 @@ def prepare(system: System) -> Equations:
         updates=updates,
         limited=limited,
         outputs=outputs,
-        hoisted=_hoisted(rates + limited + outputs + updates, fixed),
+        own_slopes=dict(zip(relaxed, slopes, strict=True)),
+        hoisted=_hoisted(rates + limited + outputs + updates + slopes, fixed),
     )
+
+
+def may_relax(system: System) -> bool:
+    """Whether it has a state that `Method.RELAXING` would step in its own way."""
+    return bool(_relaxing(*_paired([state for state in system.states if state.update is None])))
+
+
+def _relaxing(ordered: Sequence[State], pairs: int) -> list[int]:
+    """The states whose rates depend on themselves. Masses are left out: one that vibrates fast must be followed."""
+    return [index for index, state in enumerate(ordered) if index >= 2 * pairs and state.name in state.rate.names]
 
 
 def _hoisted(repeated: list[Expr], parameters: set[str]) -> list[Expr]:

@@ -13,7 +13,7 @@ from hvf.arrays import Array
 from hvf.kernel import linear
 from hvf.kernel.portions import batches_in_portion, portions
 from hvf.kernel.readout import Readout
-from hvf.kernel.system import System, Variant
+from hvf.kernel.system import Method, System, Variant
 from hvf.kernel.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -33,18 +33,17 @@ def integrate(
     timeline: Timeline,
     parameters: Array,
     level: int,
-    *,
-    exact: bool = False,
+    method: Method = Method.CLASSICAL,
     readout: Readout | None = None,
 ) -> list[Array]:
     """Simulate parameter sets ``[n, d]`` with the steps of a level, giving ``[n, samples]`` per output.
 
-    ``exact`` steps are for a system that has `linear.costs`. A ``readout`` says what is wanted of each output.
+    `Methods` says which ``method`` suits. A ``readout`` says what is wanted of each output.
 
     A set's result depends on its parameters alone, bit for bit. Any number of threads may call this at once.
     Raises `Stopped` soon after the run that this thread works for is stopped.
     """
-    call = _Call(system, timeline, parameters, level, Variant(timeline.degrees if exact else None))
+    call = _Call(system, timeline, parameters, level, method, reverses=False)
     readout, kernel = readout or timeline.readout, call.kernel
     results = np.empty(call.sets * readout.width)
     treat = treating_code(kernel.lanes) if readout.treats else None
@@ -54,10 +53,10 @@ def integrate(
     return readout.split(results, call.sets)
 
 
-def has_slopes(system: System, timeline: Timeline, level: int, *, exact: bool = False) -> bool:
+def has_slopes(system: System, timeline: Timeline, level: int, method: Method = Method.CLASSICAL) -> bool:
     """Not with an uncertain delay, nor if the states of all steps would fill the memory."""
     uncertain = any(signal.delay is not None and signal.delay.names for signal in system.inputs)
-    return not uncertain and timeline.steps(0 if exact else level) * len(system.states) <= MOST_TAPED
+    return not uncertain and timeline.steps(0 if method is Method.EXACT else level) * len(system.states) <= MOST_TAPED
 
 
 def slopes(
@@ -66,11 +65,10 @@ def slopes(
     parameters: Array,
     level: int,
     by_output: Sequence[Array],
-    *,
-    exact: bool = False,
+    method: Method = Method.CLASSICAL,
 ) -> Array:
     """From some quantity's slopes in each output's samples ``[n, N]``, its slopes in the parameters ``[n, d]``."""
-    call = _Call(system, timeline, parameters, level, Variant(timeline.degrees if exact else None, reverses=True))
+    call = _Call(system, timeline, parameters, level, method, reverses=True)
     readout, kernel = timeline.readout, call.kernel
     given, found = np.empty(call.sets * readout.width), np.empty(parameters.shape)
     for block, values in zip(readout.split(given, call.sets), by_output, strict=True):
@@ -85,7 +83,9 @@ def slopes(
 class _Call:
     """What both drivers are given. Exact steps are those of level 0, and take their halvings within themselves."""
 
-    def __init__(self, system: System, timeline: Timeline, parameters: Array, level: int, variant: Variant) -> None:
+    def __init__(
+        self, system: System, timeline: Timeline, parameters: Array, level: int, method: Method, reverses: bool
+    ) -> None:
         self.parameters = np.ascontiguousarray(parameters, dtype=np.float64)
         self.timeline, self.sets = timeline, len(parameters)
         # Machine code checks no index, so a mismatch would read and write where it must not.
@@ -96,7 +96,8 @@ class _Call:
             raise ValueError("The timeline needs one drive per input of the system, and one array of times per output.")
         if system.states and not timeline.stepped:
             raise ValueError("A system with states needs a stepped timeline.")
-        exact = variant.degrees is not None
+        exact = method is Method.EXACT
+        variant = Variant(method, timeline.degrees if exact else (), reverses)
         self.level = 0 if exact else level
         self.plan = timeline.plan(self.level, linear.HALVINGS + level if exact else 0)
         self.kernel = _kernels.get((system.digest, variant)) or _compile(system, variant)

@@ -1,7 +1,7 @@
 """Whether a system's rates are linear in its states and inputs, so that it can be stepped exactly."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hvf.kernel.system import System
 from hvf.kernel.timeline import Timeline
@@ -14,8 +14,6 @@ HALVINGS = 10
 """An exact step is 2^(this + level) steps of Taylor's series of degree 4, joined by squaring their matrix."""
 MOST_STATES = 64
 """An exact step couples every state to every other. With more, it is slow to compile and seldom pays."""
-WORTH = 2
-"""An exact step may cost this many times a Runge-Kutta one, which might still have to be halved."""
 
 
 def rows_of(rates: Sequence[Expr], parameters: set[str], variables: set[Expr]) -> list[Row] | None:
@@ -49,29 +47,18 @@ def _combined(node: Expr, rows: list[Row | None]) -> Row | None:
     return None
 
 
-@dataclass(frozen=True)
-class Costs:
-    """Operations in one simulation: by exact steps, and by the Runge-Kutta steps of level 0."""
-
-    exact: int
-    stepped: int
-
-    def favour_exact(self, level: int) -> bool:
-        return self.exact <= WORTH * self.stepped << level
-
-
-def costs(system: System, timeline: Timeline) -> Costs | None:
-    """None if it cannot be stepped exactly."""
+def relative_cost(system: System, timeline: Timeline) -> float:
+    """Of exact steps, over that of the classical steps of level 0. It is infinite if there are none."""
     states = system.states
     if not 0 < len(states) <= MOST_STATES or not timeline.is_even:
-        return None
+        return math.inf
     if any(state.low or state.high or state.update for state in states) or any(each.delay for each in system.inputs):
-        return None
+        return math.inf
     rates = [state.rate for state in states]
     variables = {symbol(state.name) for state in states} | {symbol(signal.name) for signal in system.inputs}
     if rows_of(rates, set(system.parameters), variables) is None:
-        return None
+        return math.inf
     size = len(states) + sum(timeline.degrees) + len(timeline.degrees)
     exact = timeline.steps(0) * len(states) * size + (HALVINGS + 3) * size**3
     stage = sum(bool(node.args) for node in walk(rates)) + 2 * len(states)
-    return Costs(exact, 4 * stage * timeline.steps(0))
+    return exact / (4 * stage * timeline.steps(0))

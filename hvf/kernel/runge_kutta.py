@@ -15,6 +15,7 @@ from hvf.kernel.clock import Clock
 from hvf.kernel.equations import Equations, symbols
 from hvf.kernel.ir import Function, Value, fma
 from hvf.kernel.program import Program
+from hvf.kernel.relaxing import Relaxing
 from hvf.kernel.step import Length, Moment, Step, each_step, length_of_step, take_at_once, take_in_parts
 from hvf.language.expressions import ZERO, Expr, substitute_all, walk
 
@@ -31,7 +32,7 @@ Changes = Callable[[Value], tuple[Value, Value]]
 def advance(code: Function, program: Program, equations: Equations, clock: Clock) -> None:
     repeated = {*walk(equations.rates + equations.updates + equations.limited)} - {*walk(equations.hoisted)}
     work = sum(bool(node.args) for node in repeated) + 2 * len(equations.states)
-    if not equations.states:
+    if not equations.states or (equations.own_slopes and work > UNROLL_LIMIT):
         take_in_parts(code, program, clock, whole_step(equations))
     elif work <= UNROLL_LIMIT:
         take_at_once(code, program, clock, whole_step(equations))
@@ -41,8 +42,6 @@ def advance(code: Function, program: Program, equations: Equations, clock: Clock
 
 def whole_step(equations: Equations) -> Step:
     """As one expression per state. With no rates there are no stages."""
-    if not equations.states:
-        return Step(equations.memory, equations.updates, equations.updates, [Moment(0.0, equations.clock)])
     states, pairs, rates = equations.states, equations.pairs, equations.rates[equations.pairs :]
     begin, middle, end = (symbols(prefix, len(equations.clock)) for prefix in ("begin", "middle", "end"))
     half, whole, sixth, quarter_square, half_square, sixth_square = names = symbols("step", len(_LENGTHS))
@@ -64,16 +63,25 @@ def whole_step(equations: Equations) -> Step:
     def added(left: list[Expr], right: list[Expr]) -> list[Expr]:
         return [one + other for one, other in zip(left, right, strict=True)]
 
+    def relaxed(classical: list[Expr], *stages: list[Expr]) -> list[Expr]:
+        own = {i: each.after([stage[i - pairs] for stage in stages]) for i, each in relaxing.items()}
+        return [own.get(i, value) for i, value in enumerate(classical)]
+
     first = at(rates, begin, states)
+    slopes = zip(equations.own_slopes, at(list(equations.own_slopes.values()), begin, states), strict=True)
+    relaxing = {i: Relaxing(states[i], slope, whole) for i, slope in slopes}
     memory = at(equations.updates, begin, states)
-    second = at(rates, middle, moved(half, first, half, ZERO, []))
-    third = at(rates, middle, moved(half, second, half, quarter_square, first))
+    if not states:
+        return Step(equations.memory, memory, order, [Moment(0.0, begin)])
+    second = at(rates, middle, relaxed(moved(half, first, half, ZERO, []), first))
+    third = at(rates, middle, relaxed(moved(half, second, half, quarter_square, first), first, second))
     inner = added(second, third)
     three = added(first, inner)
     five = added(three, inner)
     order += five
-    fourth = at(rates, end, moved(whole, third, whole, half_square, second))
-    new = at(equations.limited, end, moved(sixth, added(five, fourth), whole, sixth_square, three))
+    fourth = at(rates, end, relaxed(moved(whole, third, whole, half_square, second), first, second, third))
+    ends = moved(sixth, added(five, fourth), whole, sixth_square, three)
+    new = at(equations.limited, end, relaxed(ends, first, second, third, fourth))
     moments = Moment(0.0, begin), Moment(0.5, middle), Moment(1.0, end)
     lengths = [Length(name, *multiple) for name, multiple in zip(names, _LENGTHS, strict=True)]
     return Step(states + equations.memory, new + memory, order, moments, lengths)

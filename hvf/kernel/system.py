@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
@@ -101,14 +102,23 @@ class System:
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
 
+class Method(Enum):
+    """How a system is stepped."""
+
+    CLASSICAL = auto()
+    """Fourth-order Runge-Kutta."""
+    RELAXING = auto()
+    """The same, but stable however quickly an inner state relaxes."""
+    EXACT = auto()
+    """For a linear system on even nodes."""
+
+
 @dataclass(frozen=True)
 class Variant:
-    """How a system is compiled.
+    """How a system is compiled. Exact steps need the inputs' ``degrees``. One that ``reverses`` finds gradients."""
 
-    With the ``degrees`` of its inputs' pieces it takes exact steps. One that ``reverses`` finds gradients.
-    """
-
-    degrees: tuple[int, ...] | None = None
+    method: Method = Method.CLASSICAL
+    degrees: tuple[int, ...] = ()
     reverses: bool = False
 
 

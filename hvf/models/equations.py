@@ -12,13 +12,13 @@ from hvf.kernel import (
     Drive,
     Finish,
     Input,
+    Methods,
     Readout,
     State,
     System,
     Timeline,
     guard_roots,
     integrate,
-    linear,
     slopes,
     substituted,
 )
@@ -159,12 +159,8 @@ class KernelSimulator(Simulator):
         return self._plan[1].steps(level) if self.states else 0
 
     @cached_property
-    def _costs(self) -> linear.Costs | None:
-        return linear.costs(self._system, self._plan[1])
-
-    def _is_exact(self, level: int) -> bool:
-        """A linear system is stepped exactly from the level on at which that pays."""
-        return self._costs is not None and self._costs.favour_exact(level)
+    def _methods(self) -> Methods:
+        return Methods(self._system, self._plan[1])
 
     @property
     def can_finish(self) -> bool:
@@ -178,8 +174,7 @@ class KernelSimulator(Simulator):
     def run(self, values: Values, count: int, level: int, readout: Readout | None = None) -> Prediction:
         own = _by_kernel_name(values)
         parameters = self._parameters(own, (source(own, count) for source in self.derived), count)
-        exact = self._is_exact(level)
-        results = integrate(self._system, self._plan[1], parameters, level, exact=exact, readout=readout)
+        results = integrate(self._system, self._plan[1], parameters, level, self._methods.at(level), readout)
         if len(results) > len(self.outputs):
             crossed = results.pop()[:, 0] != 0
             for result in results:
@@ -187,7 +182,7 @@ class KernelSimulator(Simulator):
         return Prediction(dict(zip(self.record.times, results, strict=True)))
 
     def has_gradient(self, level: int) -> bool:
-        compiled = has_slopes(self._system, self._plan[1], level, exact=self._is_exact(level))
+        compiled = has_slopes(self._system, self._plan[1], level, self._methods.at(level))
         return compiled and all(source.has_gradient() for source in self.derived)
 
     def gradient(self, values: Values, count: int, level: int, by_output: Mapping[str, Array]) -> Slopes:
@@ -196,7 +191,7 @@ class KernelSimulator(Simulator):
         given += [np.zeros(1)] * (len(system.outputs) - len(given))
         derived = [source.linearised(own, count) for source in self.derived]
         parameters = self._parameters(own, (each.values for each in derived), count)
-        table = slopes(self._system, timeline, parameters, level, given, exact=self._is_exact(level))
+        table = slopes(self._system, timeline, parameters, level, given, self._methods.at(level))
         found = dict(zip(system.parameters, table.T, strict=True))
         found = summed([found, *(each.pulled_back(found) for each in derived)])
         return {name: found[_kernel_name(name)] for name in values if _kernel_name(name) in found}

@@ -6,7 +6,7 @@ from scipy import signal
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
-from hvf.kernel import Drive, Timeline, integrate, linear
+from hvf.kernel import Drive, Method, Methods, Timeline, integrate
 from tests.kernel.systems import chain, system
 
 TIME = np.arange(60) * 0.1
@@ -21,7 +21,7 @@ def driven(interpolation="linear", outputs=2):
 @pytest.mark.parametrize("interpolation", ["hold", "linear"])
 def test_an_oscillator_near_the_nyquist_frequency_is_scipys(interpolation):
     sets = np.array([[40, 0.3], [1800, 0.0], [0, 0], [1, 50]])
-    x, product = integrate(OSCILLATOR, driven(interpolation), sets, 0, exact=True)
+    x, product = integrate(OSCILLATOR, driven(interpolation), sets, 0, Method.EXACT)
     for row, (k, c) in enumerate(sets):
         model = [[0, 1], [-k / 2, -c]], [[0], [0.5]], np.eye(2), [[0], [0]]
         expected = signal.lsim(model, LOAD + 6, TIME, X0=[0.1, 0], interp=interpolation == "linear")[1].T
@@ -37,14 +37,14 @@ def test_a_spline_that_is_sampled_between_its_knots():
         return y[1], (spline(t) - 900 * y[0]) / 2 - 0.4 * y[1] + 3
 
     expected = solve_ivp(rates, fine[[0, -1]], [0.1, 0], "DOP853", fine, rtol=1e-12, atol=1e-13).y[0]
-    found = integrate(OSCILLATOR, timeline, np.array([[900, 0.4]]), 0, exact=True)[0][0]
+    found = integrate(OSCILLATOR, timeline, np.array([[900, 0.4]]), 0, Method.EXACT)[0][0]
     assert found == pytest.approx(expected, abs=1e-9)
 
 
 def test_a_level_doubles_the_stiffness_that_is_stable():
     decay = system("a", [], {"x": ("1", "a * (2 - x)")}, ["x"])
     timeline = Timeline([], [TIME], 0.0, True)
-    coarse, fine = (integrate(decay, timeline, np.array([[1e9]]), level, exact=True)[0][0, 1:] for level in (0, 17))
+    coarse, fine = (integrate(decay, timeline, np.array([[1e9]]), level, Method.EXACT)[0][0, 1:] for level in (0, 17))
     assert not np.isfinite(coarse).any()
     assert fine == pytest.approx(2, abs=1e-12)
 
@@ -53,13 +53,13 @@ def test_a_level_doubles_the_stiffness_that_is_stable():
 def test_a_chain_is_scipys_and_a_set_depends_on_no_other(storeys):
     sets = np.random.default_rng(1).uniform(100, 900, (11, storeys))
     sets[4] = np.nan
-    found = integrate(chain(storeys), driven(), sets, 0, exact=True)[0]
+    found = integrate(chain(storeys), driven(), sets, 0, Method.EXACT)[0]
     drifts = np.eye(storeys) - np.eye(storeys, k=-1)
     stiffness, zero, one = drifts.T @ np.diag(sets[9]) @ drifts, np.zeros((storeys, storeys)), np.eye(storeys)
     loads = np.repeat([[0.0], [-1.0]], storeys, axis=0)
     model = np.block([[zero, one], [-stiffness, -0.01 * stiffness]]), loads, np.eye(2 * storeys)[:1], [[0]]
     assert found[9] == pytest.approx(signal.lsim(model, LOAD, TIME)[1], abs=1e-11)
-    assert np.array_equal(found[9], integrate(chain(storeys), driven(), sets[9:10], 0, exact=True)[0][0])
+    assert np.array_equal(found[9], integrate(chain(storeys), driven(), sets[9:10], 0, Method.EXACT)[0][0])
 
 
 @pytest.mark.parametrize(
@@ -76,15 +76,15 @@ def test_a_chain_is_scipys_and_a_set_depends_on_no_other(storeys):
     ids=["power", "product", "quotient", "time", "limit", "delay", "memory"],
 )
 def test_what_is_not_linear_takes_runge_kutta_steps(other):
-    assert linear.costs(other, driven(outputs=1)) is None
+    assert Methods(other, driven(outputs=1)).at(20) is not Method.EXACT
 
 
 def test_uneven_nodes_take_runge_kutta_steps():
-    assert linear.costs(OSCILLATOR, driven()).favour_exact(0)
-    assert linear.costs(OSCILLATOR, Timeline([Drive(TIME, LOAD)], [TIME[:-1] + 0.03] * 2, 0.0, True)) is None
+    uneven = Timeline([Drive(TIME, LOAD)], [TIME[:-1] + 0.03] * 2, 0.0, True)
+    assert Methods(OSCILLATOR, driven()).at(0) is Method.EXACT
+    assert Methods(OSCILLATOR, uneven).at(20) is Method.CLASSICAL
 
 
 def test_a_tall_chain_turns_to_exact_steps_only_at_a_fine_level():
-    costs = linear.costs(chain(30), driven())
-    assert not costs.favour_exact(0)
-    assert costs.favour_exact(6)
+    methods = Methods(chain(30), driven())
+    assert (methods.at(0), methods.at(6)) == (Method.CLASSICAL, Method.EXACT)

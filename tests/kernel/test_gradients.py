@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hvf.kernel import Drive, Input, System, Timeline, integrate, slopes
+from hvf.kernel import Drive, Input, Method, System, Timeline, integrate, slopes
 from hvf.language.expressions import ONE, derivative, evaluate
 from hvf.language.reverse import pulled_back
 from hvf.language.syntax import parse
@@ -65,32 +65,45 @@ def test_compiled_slopes_of_outputs_at_their_own_times():
 TIME = np.arange(40) * 0.05
 EVEN = Timeline([Drive(TIME, 3 * np.sin(5 * TIME) + TIME, "cubic")], [TIME, TIME[::3]], 0.0, True)
 SLIDER = {"z": ("0", "z + k * (x - last)", "-p", "p"), "last": ("0.01 * p", "x")}
+BRACED = {"x": ("0", "v"), "v": ("0", "u - 40 * x - f"), "f": ("0", "k * (v - sign(f) * abs(f)^p)")}
+LINEAR = {"x": ("1 / p", "v"), "v": ("0", "p * u - k * x - v + p^2")}
 STEPPED = {
-    "small": (building(2, "p"), shaking(), springs(11), False),
-    "large": (building(12, "p"), shaking(), springs(11), False),
-    "limits": (system("k p", ["u"], {"x": ("p / 9", "u - k * x / 99", "-0.2", "p / 4")}, ["x", "p * x^2"]), EVEN),
-    "memory": (system("k p", ["u"], {"x": ("0", "v"), "v": ("p", "u - z - v")}, ["x", "z"], SLIDER), EVEN),
-    "memory alone": (system("k p", ["x"], {}, ["z", "last * t"], SLIDER), EVEN),
-    "branches": (system("k p", ["u"], {"x": ("0", "u - where(x > 0, p * x^p, x * log(k))")}, ["x", "k"]), EVEN),
-    "exact": (system("k p", ["u"], {"x": ("1 / p", "v"), "v": ("0", "p * u - k * x - v + p^2")}, ["x", "v * k"]), EVEN),
-    "exact and large": (chain(10), EVEN, np.random.default_rng(0).uniform(100, 900, (11, 10)), True),
+    "small": building(2, "p"),
+    "large": building(12, "p"),
+    "limits": system("k p", ["u"], {"x": ("p / 9", "u - k * x / 99", "-0.2", "p / 4")}, ["x", "p * x^2"]),
+    "memory": system("k p", ["u"], {"x": ("0", "v"), "v": ("p", "u - z - v")}, ["x", "z"], SLIDER),
+    "memory alone": system("k p", ["x"], {}, ["z", "last * t"], SLIDER),
+    "branches": system("k p", ["u"], {"x": ("0", "u - where(x > 0, p * x^p, x * log(k))")}, ["x", "k"]),
 }
 
 
+@pytest.mark.parametrize("timeline", [EVEN, shaking()], ids=["even", "uneven"])
 @pytest.mark.parametrize("name", STEPPED)
-def test_slopes_through_the_steps_against_differences(name):
-    equations, timeline, parameters, exact = (*STEPPED[name], springs(11), name == "exact")[:4]
+def test_slopes_through_classical_steps(name, timeline):
+    check_against_differences(STEPPED[name], timeline, springs(11), 1, Method.CLASSICAL)
+
+
+def test_slopes_through_relaxing_steps():
+    check_against_differences(system("k p", ["u"], BRACED, ["x", "f"]), EVEN, springs(11), 3, Method.RELAXING)
+
+
+def test_slopes_through_exact_steps():
+    check_against_differences(system("k p", ["u"], LINEAR, ["x", "v * k"]), EVEN, springs(11), 1, Method.EXACT)
+    check_against_differences(chain(10), EVEN, np.random.default_rng(0).uniform(100, 900, (11, 10)), 0, Method.EXACT)
+
+
+def check_against_differences(equations, timeline, parameters, level, method):
     rng = np.random.default_rng(0)
     weights = [rng.standard_normal((len(parameters), length)) for length in timeline.lengths]
 
     def total(at):
-        outputs = integrate(equations, timeline, at, 1, exact=exact)
+        outputs = integrate(equations, timeline, at, level, method)
         return sum((output * weight).sum(axis=1) for output, weight in zip(outputs, weights, strict=True))
 
     steps = 1e-6 * np.diag(parameters[0])
     differences = np.column_stack([(total(parameters + s) - total(parameters - s)) / (2 * s.sum()) for s in steps])
-    found = slopes(equations, timeline, parameters, 1, weights, exact=exact)
-    assert np.abs(found).min(axis=1).max() > 0 or name == "memory alone"
+    found = slopes(equations, timeline, parameters, level, weights, method)
+    assert differences.any(axis=1).all()
     assert found == pytest.approx(differences, rel=1e-5, abs=1e-7 * np.abs(differences).max())
-    alone = slopes(equations, timeline, parameters[9:], 1, [weight[9:] for weight in weights], exact=exact)
+    alone = slopes(equations, timeline, parameters[9:], level, [weight[9:] for weight in weights], method)
     assert np.array_equal(found[9:], alone)

@@ -170,12 +170,22 @@ def relaxing(prior, data):
     """
 
 
-@pytest.mark.slow
-def test_a_stiff_model_is_simulated_or_else_never_falsified(solve):
-    text = relaxing("{loguniform: {low: 0.1, high: 1000}}", [0, 1, 1, 1])
+@pytest.mark.parametrize("rate", ["k * (1 - x)", "k * (1 - x) + 1e-30 * x^3"], ids=["linear", "nonlinear"])
+@pytest.mark.parametrize(
+    ("prior", "level"), [("{loguniform: {low: 0.1, high: 1000}}", 1), ("{uniform: {low: 5e4, high: 3e5}}", 900)]
+)
+def test_a_state_that_relaxes_within_a_step_is_simulated(solve, rate, prior, level):
+    text = relaxing(prior, [0, level, level, level])
     exact = model(solve(text, "model={kind: equations, outputs: {y: k * (1 - exp(-k * t)) / 300}}"))
-    assert model(solve(text))["log_evidence"] == pytest.approx(exact["log_evidence"], abs=0.04)
-    beyond = model(solve(relaxing("{uniform: {low: 5e4, high: 3e5}}", [0, 900, 900, 900]), "falsify.draws=16"))
+    stepped = model(solve(text, f"model.rates.x={rate}"))
+    assert stepped["log_evidence"] == pytest.approx(exact["log_evidence"], abs=0.04)
+
+
+@pytest.mark.slow
+def test_a_model_too_stiff_for_any_step_is_never_falsified(solve):
+    text = relaxing("{uniform: {low: 5e4, high: 3e5}}", [0, 900, 900, 900])
+    mass = "model.states.v=0", "model.rates={x: v, v: k^2 * (1 - x^3) - k * v}"
+    beyond = model(solve(text, *mass, "falsify.draws=16"))
     assert (beyond["status"], "too stiff" in beyond["detail"]) == ("failed", True)
 
 
