@@ -3,11 +3,11 @@
 import threading
 import time
 from pathlib import Path
-from statistics import fmean
 
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
+from hvf.cli.forecast import Forecast, of_search
 from hvf.cli.terminal import console, text
 from hvf.results.wording import counted, duration
 from hvf.running.calls import Overdue
@@ -15,10 +15,6 @@ from hvf.stages.pipeline import STAGES
 from hvf.stages.run import Progress
 from hvf.storage.quota import VARIABLE, Dropped, size_text
 
-FORECAST_AFTER = 3.0
-FIRST_CALLS = 4
-CHEAP_ROUTE = 500
-WORTH_A_FORECAST = 60.0
 MOST_OVERDUE = 8
 """Lines on slow calls in one stage. A solver whose times vary widely must not fill the screen."""
 
@@ -34,29 +30,36 @@ class Display(Progress):
         self._task: TaskID | None = None
         self._told: set[str] = set()
         self._told_full = False
-        self._visited = 0
+        self._visited = self._visited_before = self._most_visits = 0
+        self._run_started = time.monotonic()
         self.stage("", 0, 0, 0)
 
-    def say(self, line: str) -> None:
-        if not self._quiet:
+    def say(self, line: str | None) -> None:
+        if line and not self._quiet:
             self._console.print(text(line, "dim"), soft_wrap=True)
 
     def waiting(self, folder: Path) -> None:
         self.say(f"Another run is using {folder}; waiting for it.")
 
     def stage(self, name: str, classes: int, expected: int, later: int) -> None:
-        self._name, self._classes, self._expected, self._later = name, classes, expected, later
-        self._done = self._reused = self._simulated = self._recalled = self._overdue = 0
-        self._calls: list[float] = []
-        self._first: tuple[float, int] | None = None
-        self._started, self._forecast_due = time.monotonic(), classes > 0 and expected > 0
+        self._name, self._classes, self._started = name, classes, time.monotonic()
+        self._done = self._reused = self._simulated = self._overdue = 0
+        self._forecast = Forecast(name, expected, later, self._now)
         if classes:
             self._task = self._bars.add_task(name, total=classes, note="classes")
             if not self._bars.disable:
                 self._bars.start()
 
-    def searching(self) -> None:
+    @property
+    def _now(self) -> float:
+        return time.monotonic() - self._run_started
+
+    def revised(self, left: int) -> None:
+        self._forecast.left = left
+
+    def searching(self, most: int) -> None:
         self.stage("search", 0, 0, 0)
+        self._visited_before, self._most_visits = self._visited, most
         self._task = self._bars.add_task("search", total=None, note="classes")
         if not self._bars.disable:
             self._bars.start()
@@ -65,6 +68,11 @@ class Display(Progress):
         self._visited = count
         if self._task is not None:
             self._bars.update(self._task, completed=count)
+        if self._most_visits:
+            seconds = time.monotonic() - self._started
+            line = of_search(max(count - self._visited_before, 0), seconds, max(self._most_visits - count, 0))
+            self._most_visits *= line is None  # once in a leg is enough
+            self.say(line)
 
     def searched(self) -> None:
         self.close()
@@ -78,39 +86,14 @@ class Display(Progress):
             self._simulated += count
             if self._task is not None and not self._bars.disable:
                 self._bars.update(self._task, note=f"classes, {self._simulated:,} simulations")
-            # From the first batch on, as compiling or waiting for workers will not be repeated.
-            self._first = self._first or (time.monotonic(), self._simulated)
-            spent, since = time.monotonic() - self._first[0], self._simulated - self._first[1]
-            if self._forecast_due and not self._calls and since >= FIRST_CALLS and spent > FORECAST_AFTER:
-                self._forecast(spent / since, 1)
+            self.say(self._forecast.simulated(count, self._now))
 
     def called(self, count: int, seconds: float | None, width: int) -> None:
         with self._lock:
             if seconds is None:
-                self._recalled += count
-                return
-            self._calls.append(seconds / count)
-            spent = time.monotonic() - self._started
-            enough = len(self._calls) >= FIRST_CALLS or spent > WORTH_A_FORECAST
-            if self._forecast_due and enough and spent > FORECAST_AFTER:
-                # The first calls also start the workers, so the later half tells more.
-                self._forecast(fmean(self._calls[len(self._calls) // 2 :]), width)
-            if not self._forecast_due:
-                del self._calls[1:]
-
-    def _forecast(self, each: float, width: int) -> None:
-        self._forecast_due = False
-        left = max(self._expected * (1 - self._reused / self._classes) - self._simulated - self._recalled, 0)
-        now, later = left * each / width, self._later * each / width
-        if now + later < WORTH_A_FORECAST:
-            return
-        pace = f"{each:.3g} s a simulation" + (f", {width} at a time" if width > 1 else "")
-        line = f"Forecast: at {pace}, {self._name} takes about {duration(now)} more."
-        if later:
-            line += f" Stage 2 then takes about {duration(later)} for each class that stands."
-        if self._later > CHEAP_ROUTE and later > 10 * WORTH_A_FORECAST:
-            line += f" With `select: {{budget: {CHEAP_ROUTE}}}` that would be {duration(CHEAP_ROUTE * each / width)}."
-        self.say(line)
+                self._forecast.left -= count
+            else:
+                self.say(self._forecast.called(seconds / count, width, self._now))
 
     def overdue(self, name: str, call: Overdue) -> None:
         with self._lock:
@@ -152,7 +135,7 @@ class Display(Progress):
                 self._bars.advance(self._task)
             if self._done < self._classes:
                 return
-            self._forecast_due = False
+            self._forecast = Forecast(self._name, 0, 0, self._now)
             self.close()
             if self._name in STAGES or self._simulated:  # a step between the stages that did nothing is not news
                 self.say(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hvf.arrays import Array
-from hvf.inference.target import Differentiable, Slope, Target, has_gradient
+from hvf.inference.target import Differentiable, Slope, Target, expect, has_gradient
 
 
 class OutOfBudget(Exception):
@@ -37,6 +37,9 @@ class Budgeted:
         assert isinstance(self.target, Differentiable)
         self._spend(len(z))
         return self.target.gradient(z)
+
+    def expect(self, count: float) -> None:
+        expect(self.target, min(count, self.left))
 
     def share(self, share: float) -> "Budgeted":
         """For a step that may take only this share of what is left. What it takes is charged here too."""

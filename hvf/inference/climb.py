@@ -24,6 +24,8 @@ RETREAT, LEAST_RETREAT = 300, 1e-3
 FIRST_DIFFERENCE, DIFFERENCES = 1e-4, (1e-9, 3e-3)
 SHARE_OF_WIDTH = 0.03
 """Differences span this share of the peak's own width: true for a sharp peak, and clear of a solver's rounding."""
+USUAL_STEPS = 10
+"""About how many a climb from a prior draw takes."""
 MANY_AXES = 32
 """From here on, a gradient costs under a fifth of the d + 1 simulations that also give the curvature."""
 FORETOLD = 0.25
@@ -87,6 +89,11 @@ class Tilted:
 def posterior(likelihood: Target) -> Tilted:
     """The log posterior density of ``z``, less the log evidence and (d/2) ln 2π."""
     return Tilted(likelihood, lambda z: -0.5 * z * z)
+
+
+def usual_cost(starts: int, dimension: int, costly: bool) -> int:
+    """The evaluations of climbs from prior draws, roughly."""
+    return starts * USUAL_STEPS * (dimension + 1 + len(COSTLY_TRIALS if costly else TRIALS)) if dimension else 0
 
 
 def climb(

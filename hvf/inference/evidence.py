@@ -53,8 +53,10 @@ def _by_method(landscape: Landscape, method: str, precise: bool) -> Estimate:
 def _by_nested(landscape: Landscape) -> Estimate | None:
     """Algorithm 1 alone, or None if the budget does not afford it."""
     start, likelihood = landscape.start, landscape.likelihood.share(ASKED_SHARE)
-    if THOROUGH.cost(start.dimension, landscape.information) > likelihood.left:
+    cost = THOROUGH.cost(start.dimension, landscape.information)
+    if cost > likelihood.left:
         return None
+    likelihood.expect(cost)
     try:
         run = nested_sampling(likelihood, start.z, start.values, THOROUGH, landscape.rng, landscape.highest)
     except OutOfBudget:

@@ -31,6 +31,8 @@ ALLOWANCE, CHEAP_ALLOWANCE = 1_500_000, 15_000_000
 """Without a budget, the most for a nested run after the first."""
 DEAR_SCOUT = 300_000
 """A scout that costs this much is in so many dimensions that climbs are the better search for a second peak."""
+WITH_ITS_RUNGS = 1.7
+"""For the forecast: a scout and the draws that follow it take about this many times its own cost."""
 SCOUTED_STARTS = 32
 MOST_UNSOUGHT = 0.15
 """An estimate is reliable if the peaks that climbs could not rule out hold under this share."""
@@ -169,6 +171,7 @@ class Ladder:
         # An ellipsoid round the peaks saves chains, but would wall a longer run in with what is already known.
         peaks = np.array([peak.z for peak in landscape.folded_peaks()]) if effort is SCOUTING else None
         likelihood = self.likelihood.share(SCOUT_SHARE)
+        likelihood.expect(WITH_ITS_RUNGS * self._cost(effort))
         try:
             nested = nested_sampling(likelihood, start.z, start.values, effort, self.rng, peaks=peaks)
         except OutOfBudget:
@@ -184,6 +187,7 @@ class Ladder:
         proposal = propose(self.landscape, (witnesses or [self.draws]) + [*self.runs], rung.components)
         left = self.likelihood.left
         count = int(left) if left < (1 + LEFTOVER) * rung.draws else rung.draws
+        self.likelihood.expect(count * (1 + self.precise))
         run = importance_sampling(self.likelihood, proposal, count, self.rng, self.landscape.fold)
         self.runs.append(run)
         if rung.scout is SCOUTING and rung.components == 1:
@@ -195,6 +199,7 @@ class Ladder:
     def _way(self) -> Way | None:
         if self.likelihood.left < LEAST_FOR_A_WAY:
             return None
+        self.likelihood.expect(ANNEALING_PER_AXIS * self.start.dimension)
         try:
             return find_way(self.likelihood.share(WAY_SHARE), self.landscape.peaks[0], self.rng)
         except OutOfBudget:

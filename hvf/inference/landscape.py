@@ -6,7 +6,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.budget import Budgeted
-from hvf.inference.climb import Peak, climb, distinct, posterior
+from hvf.inference.climb import Peak, climb, distinct, posterior, usual_cost
 from hvf.inference.families import squares
 from hvf.inference.importance import ImportanceRun
 from hvf.inference.laplace import log_mass
@@ -172,6 +172,7 @@ class Landscape:
     def _new_starts(self, count: int) -> Array:
         """Prior draws that lead their basins, and that no climb has yet started from."""
         count = self._affordable(count, CLIMB_STEPS)
+        self.likelihood.expect(usual_cost(count, self.start.dimension, self.likelihood.costly))
         z, values = self._unused
         wanted = self.likelihood.share(CLIMBING_SHARE).afford(max(DRAWS_PER_START * count - len(z), 0))
         if wanted > 0:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.climb import Peak, climb, distinct
+from hvf.inference.climb import Peak, climb, distinct, usual_cost
 from hvf.inference.priors import Z_RANGE, special
-from hvf.inference.target import Target
+from hvf.inference.target import Target, expect
 
 ROUNDS = ((0, 8, 8), (4_000, 12, 12), (16_000, 32, 32))
 """Further prior draws, starts from the best draws, and starts from other basins."""
@@ -35,6 +35,11 @@ def basin_leaders(z: Array, values: Array, count: int) -> Array:
     return order[np.argsort(-nearest_better, kind="stable")[:count]]
 
 
+def first_round_cost(dimension: int, costly: bool) -> int:
+    _, best_count, basin_count = (COSTLY_ROUNDS if costly else ROUNDS)[0]
+    return usual_cost(best_count + basin_count, dimension, costly)
+
+
 def search(
     target: Target, z: Array, values: Array, goal: float, rng: np.random.Generator, cheap: bool = False
 ) -> list[Peak]:
@@ -47,6 +52,7 @@ def search(
     peaks: list[Peak] = []
     unused = np.isfinite(values)
     for more, best_count, basin_count in COSTLY_ROUNDS if target.costly else ROUNDS:
+        expect(target, more + usual_cost(best_count + basin_count, z.shape[1], target.costly))
         if more:
             extra = rng.standard_normal((more, z.shape[1]))
             z, values = np.concatenate([z, extra]), np.concatenate([values, target(extra)])

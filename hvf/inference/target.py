@@ -43,3 +43,16 @@ class Differentiable(Protocol):
 
 def has_gradient(target: object) -> bool:
     return isinstance(target, Differentiable) and target.has_gradient
+
+
+@runtime_checkable
+class Foreseeing(Protocol):
+    """A target that passes on what is in store for it, for a forecast of the time."""
+
+    def expect(self, count: float) -> None: ...
+
+
+def expect(target: object, count: float) -> None:
+    """About so many more evaluations will be asked of it."""
+    if isinstance(target, Foreseeing):
+        target.expect(count)

@@ -45,9 +45,15 @@ KEPT_FAILURES = 10
 
 @dataclass
 class Tally:
-    """``evaluations`` counts the simulations that a result needed, whether they ran now or were saved."""
+    """``evaluations`` counts the simulations that a result needed, whether they ran now or were saved.
+
+    ``expected`` is how many it will need in all, as far as is known yet.
+    """
 
     evaluations: int = 0
+    expected: int = 0
+    done: int = 0
+    """Of the ``evaluations``, which are counted as they are asked for, those that have ended."""
     failures: list[FailedSet] = field(default_factory=list)
     lost: list[list[float]] = field(default_factory=list)
     health: Health = field(default_factory=Health)
@@ -94,6 +100,7 @@ class Evaluator(Generic[P]):
         else:
             size = max(LANES, min(MEMORY_NUMBERS // self.problem.width, MOST_TOGETHER) // LANES * LANES)
             answer = _joined([self._together(query, z[k : k + size], remember) for k in range(0, len(z), size)])
+        self.tally.done = self.tally.evaluations
         if answer.complaints:
             self._note(z, answer.status, answer.complaints)
         return answer

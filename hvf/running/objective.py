@@ -62,6 +62,10 @@ class Objective:
     def __call__(self, z: Array) -> Array:
         return self.evaluator.ask(self.query, z).rows[:, 0].copy()
 
+    def expect(self, count: float) -> None:
+        tally = self.evaluator.tally
+        tally.expected = max(tally.expected, tally.evaluations + int(count))
+
     @property
     def has_gradient(self) -> bool:
         return self.query.criterion is None and has_gradient(self.evaluator.problem, self.query.level)

@@ -12,6 +12,7 @@ from hvf.inference.climb import Peak, anneal, climb, distinct
 from hvf.inference.families import GAUSSIAN
 from hvf.inference.priors import Z_RANGE
 from hvf.inference.sample import resample
+from hvf.inference.search import first_round_cost
 from hvf.likelihood.problem import ModelClass, Problem, Scores
 from hvf.models import Status
 from hvf.results.parts import ChannelFit, Notice, Reason
@@ -32,8 +33,8 @@ STEADY, LEAST_PASSED = 0.01, 10
 """`draws: auto` wants the unfalsified fraction to within this, from at least so many draws that pass."""
 KEPT_OPTIMA, FAR_BELOW = 64, 1000.0
 """Stage 2 gets this many optima. One this far under the best has no share of the evidence, however it is tempered."""
-USUAL_DRAWS, USUAL_SEARCH = 2000, 300
-"""For the forecast: the simulations of `draws: auto`, and of a search."""
+USUAL_DRAWS = 1500
+"""For the forecast: the simulations of `draws: auto`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,7 +78,7 @@ def falsify(run: Run) -> dict[str, Screening | Failure]:
         Screening,
         jobs,
         lambda c, e: _screen(run, c, e),
-        (settings.draws or USUAL_DRAWS) + USUAL_SEARCH,
+        lambda problem: (settings.draws or USUAL_DRAWS) + first_round_cost(problem.dimension, problem.forward.costly),
         settings.selection_cost,
     )
 

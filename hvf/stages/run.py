@@ -18,6 +18,7 @@ from hvf.running.evaluator import Evaluator, Tally
 from hvf.running.execute import Executor
 from hvf.running.objective import Scorer
 from hvf.stages.memory import Memory
+from hvf.stages.workload import Workload
 from hvf.stopping import ClassFailed
 from hvf.storage.fingerprint import fingerprint
 from hvf.storage.quota import Dropped
@@ -38,8 +39,11 @@ class Progress:
     def stage(self, name: str, classes: int, expected: int, later: int) -> None:
         """A stage starts. It should take ``expected`` simulations in all, and the next stage ``later`` per class."""
 
-    def searching(self) -> None:
-        """A leg of a search starts."""
+    def revised(self, left: int) -> None:
+        """The stage now expects so many more simulations."""
+
+    def searching(self, most: int) -> None:
+        """A leg of a search starts. The whole may visit so many classes."""
 
     def visited(self, count: int) -> None:
         """The search has visited so many classes in all."""
@@ -95,6 +99,20 @@ def tallied(evaluator: Scorer) -> dict[str, Any]:
     return {"evaluations": tally.evaluations, "failures": tally.failures, "lost": len(tally.lost)}
 
 
+@dataclass(frozen=True)
+class _Watched:
+    """One class's ``tally``, and those who hear of its simulations."""
+
+    tally: Tally
+    workload: Workload
+    progress: Progress
+
+    def simulated(self, count: int) -> None:
+        self.tally.done += count
+        self.progress.simulated(count)
+        self.workload.count()
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     study: Study
@@ -119,17 +137,19 @@ class Run:
         kind: type[R],
         jobs: Sequence[Job],
         work: Callable[[ModelClass, Scorer], R | Failure],
-        expected: int = 0,
+        usual: Callable[[Problem], int] = lambda problem: 0,
         later: int = 0,
         announced: bool = True,
     ) -> dict[str, R | Failure]:
         """``work`` for each (class, problem, all else that the result depends on), unless the cache has its result.
 
-        A stage that gives no ``expected`` simulations per class gets no forecast. One that is not ``announced`` is a
+        A stage that gives no ``usual`` simulations for a class gets no forecast. One that is not ``announced`` is a
         small part of something that tells of its own progress.
         """
         healths = {job[0].name: Health() for job in jobs}
         leaders = _leaders(jobs)
+        expected = {job[0].name: usual(job[1]) for job in jobs}
+        workload = Workload(expected, self.progress.revised if announced else Progress().revised)
 
         def one(job: Job) -> R | Failure:
             name = job[0].name
@@ -137,12 +157,16 @@ class Run:
                 if leaders[name] != name:
                     healths[leaders[name]].settled.wait()
                     healths[name].suspect = healths[leaders[name]].broken
-                return self._work(stage, kind, job, work, Tally(health=healths[name]), announced)
+                tally = Tally(health=healths[name])
+                workload.start(name, tally)
+                result = self._work(stage, kind, job, work, _Watched(tally, workload, self.progress), announced)
+                workload.end(name, result.evaluations)
+                return result
             finally:
                 healths[name].settled.set()
 
         if announced:
-            self.progress.stage(stage, len(jobs), expected * len(jobs), later)
+            self.progress.stage(stage, len(jobs), sum(expected.values()), later)
         ordered = sorted(jobs, key=lambda job: leaders[job[0].name] != job[0].name)
         results = dict(zip((job[0].name for job in ordered), self.executor.each(one, ordered), strict=True))
         self._end_stage(all(_is_final(result) for result in results.values()))
@@ -182,7 +206,7 @@ class Run:
         kind: type[R],
         job: Job,
         work: Callable[[ModelClass, Scorer], R | Failure],
-        tally: Tally,
+        watched: _Watched,
         announced: bool,
     ) -> R | Failure:
         model_class, problem, _ = job
@@ -197,8 +221,9 @@ class Run:
             return result
         journal = memory.journal(fingerprint(stage, seed, problem))
         overdue = partial(self.progress.overdue, name)
-        simulated = self.progress.simulated
-        evaluator = Scorer(problem, self.executor, journal, simulated, tally, self._called, memory.calls, overdue)
+        evaluator = Scorer(
+            problem, self.executor, journal, watched.simulated, watched.tally, self._called, memory.calls, overdue
+        )
         try:
             with np.errstate(all="ignore"):
                 result = work(model_class, evaluator)

@@ -77,7 +77,8 @@ def select(
 
     kind = Thinned if run.is_crowded else Weighing
     jobs = [job(each, kind) for each in classes]
-    weighings = run.per_class("select", kind, jobs, thin_work if run.is_crowded else work, settings.selection_cost)
+    each_work = thin_work if run.is_crowded else work
+    weighings = run.per_class("select", kind, jobs, each_work, lambda problem: settings.selection_cost)
     if run.is_crowded:
         jobs = [job(each, Weighing) for each in _leaders(classes, weighings)]
         weighings |= run.per_class("select", Weighing, jobs, work, announced=False)

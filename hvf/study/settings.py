@@ -34,5 +34,5 @@ class Settings:
     @property
     def selection_cost(self) -> int:
         """Roughly how many simulations stage 2 takes for a class with a few parameters."""
-        usual = {"auto": 10_000, "nested": 200_000}.get(self.method, 400)
+        usual = {"auto": 4_000, "nested": 200_000}.get(self.method, 400)
         return min(self.budget or usual, usual)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import hvf
-from hvf.cli import progress
+from hvf.cli import forecast, progress
 from hvf.running import calls as calls_module
 from hvf.running import limits, saved
 from hvf.storage import journal
@@ -108,7 +108,7 @@ def test_a_call_that_hangs_is_named_with_its_parameters(write, command, tmp_path
 
 
 def test_a_short_step_between_the_stages_gets_no_forecast(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "FORECAST_AFTER", -1)
+    monkeypatch.setattr(forecast, "FORECAST_AFTER", -1)
     display = progress.Display(quiet=False)
     display.stage("falsify", 1, 1000, 10_000)
     display.finished("model", True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hvf
-from hvf.cli import progress
+from hvf.cli import forecast, progress
 from tests.solvers.line import DATA, PYTHON, calls, finish, model, start, until
 
 FAILS_SOMETIMES = "if a < -1:\n    raise RuntimeError('no convergence')"
@@ -102,7 +102,7 @@ def test_twenty_kills_at_random_moments_change_nothing(unbroken, tmp_path, scrat
 
 
 def test_the_forecast_comes_from_the_first_calls(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "FORECAST_AFTER", -1)
+    monkeypatch.setattr(forecast, "FORECAST_AFTER", -1)
     display = progress.Display(quiet=False)
     display.stage("falsify", 1, 1303, 10_000)
     display.called(100, None, 4)

@@ -133,7 +133,7 @@ class _Searcher:
         return {point for point in points if shares.get(point, 0.0) > SLIGHT}
 
     def _climb(self) -> None:
-        self._run.progress.searching()
+        self._run.progress.searching(self._run.study.settings.visits)
         for anchor in self._anchors:
             if anchor in self._atlas.visits:
                 self._walk.climb(anchor)
@@ -141,7 +141,7 @@ class _Searcher:
 
     def _explore(self) -> None:
         atlas, settings, costly = self._atlas, self._run.study.settings, self._atlas.visitor.costly
-        self._run.progress.searching()
+        self._run.progress.searching(self._run.study.settings.visits)
         atlas.retest()
         for count in COSTLY_SAMPLES if costly else SAMPLES:
             self._walk.open_best()
