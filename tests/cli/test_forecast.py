@@ -12,15 +12,15 @@ def said(forecast, first, last, each_second=100):
 
 def test_a_steady_stage_is_forecast_once():
     lines = said(Forecast("select", 10_000, 0, 0.0), 1, 100)
-    assert lines == {5: "Forecast: at 100 simulations a second, select takes about 2 min more."}
+    assert lines == {5: "Forecast: at 100 simulations a second, select takes about 95 s more."}
 
 
 def test_a_short_run_gets_none_until_it_turns_out_long():
     forecast = Forecast("falsify", 2000, 0, 0.0)
     assert not said(forecast, 1, 15)
-    forecast.left = 60_000
+    forecast.left = 72_000
     assert list(said(forecast, 15, 100).values()) == [
-        "Forecast: at 100 simulations a second, falsify takes about 10 min more."
+        "Forecast: at 100 simulations a second, falsify takes about 12 min more."
     ]
     forecast.left *= 4
     assert "revised" in said(forecast, 100, 110)[100]
