@@ -77,9 +77,11 @@ class Timeline:
 
     @cached_property
     def is_even(self) -> bool:
-        """Whether all its nodes are equally far apart."""
+        """Whether all steps of level 0 are equally long. Rounded times can give some intervals one step more."""
+        if len(self.nodes) < 2 or np.ptp(self.counts(0)[:-1]):
+            return False
         even = np.linspace(self.nodes[0], self.nodes[-1], len(self.nodes))
-        return len(self.nodes) > 1 and bool(np.abs(self.nodes - even).max() <= self.tolerance)
+        return bool(np.abs(self.nodes - even).max() <= self.tolerance)
 
     @cached_property
     def degrees(self) -> tuple[int, ...]:

@@ -88,3 +88,12 @@ def test_uneven_nodes_take_runge_kutta_steps():
 def test_a_tall_chain_turns_to_exact_steps_only_at_a_fine_level():
     methods = Methods(chain(30), driven())
     assert (methods.at(0), methods.at(6)) == (Method.CLASSICAL, Method.EXACT)
+
+
+@pytest.mark.parametrize("digits", [7, 8, 9])
+def test_rounded_times_do_not_distort_the_steps(digits):
+    time = (np.arange(240) / 120).round(digits)
+    timeline = Timeline([], [time], 0.0, True)
+    free = system("k", [], {"x": ("1", "v"), "v": ("0", "-k * x")}, ["x"])
+    found = integrate(free, timeline, np.array([[900.0]]), 4, Methods(free, timeline).at(4))[0][0]
+    assert found == pytest.approx(np.cos(30 * time), abs=1e-6)
