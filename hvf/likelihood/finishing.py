@@ -108,7 +108,8 @@ def _of_series(plain: Comparing, sums: bool) -> Comparing:
         if found is None:
             continue
         output, finish = found
-        if sums and channel.noise.is_white_gaussian:
+        has_rms = len(channel) > 0  # half of a single reading may be none
+        if sums and has_rms and channel.noise.is_white_gaussian:
             samples = np.arange(channel.whole or len(channel)) if finish.picks is None else finish.picks
             finish = replace(finish, picks=samples[channel.pick], target=channel.measured)
             channels[k] = Misfit(*channel.readings, noise=channel.noise)
