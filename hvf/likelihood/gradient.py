@@ -10,11 +10,12 @@ from itertools import islice
 
 import numpy as np
 
-from hvf.arrays import Array, Values
-from hvf.language.reverse import summed
+from hvf.arrays import Array, Values, of_sets
+from hvf.language.reverse import Slopes, summed
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.noise import Lags, column
 from hvf.likelihood.problem import Experiment, Problem
+from hvf.models import Simulator, Status
 from hvf.models.batched import Batch
 from hvf.models.forward import Simulated
 
@@ -46,8 +47,23 @@ def log_likelihood_gradient(
             observation.pulled_back(outputs, list(islice(by_channel, observation.channel_count)))
             for observation in experiment.observations
         )
-        by_parameter.append(experiment.simulator.gradient(batch.values, len(z), level, by_output))
+        by_parameter.append(_through_model(experiment.simulator, batch, level, by_output))
     return _through_priors(problem, z, summed(by_parameter)) + _of_noise_parameters(problem, z, batch, weights)
+
+
+def _through_model(simulator: Simulator, batch: Batch, level: int, by_output: Mapping[str, Array]) -> Slopes:
+    """A set that was retried goes back through the finer steps, since those of ``level`` blew up."""
+    slopes = simulator.gradient(batch.values, len(batch.level), level, by_output)
+    retried = (batch.level > level) & (batch.status == Status.OK)
+    for finer in np.unique(batch.level[retried]).tolist():
+        sets = np.flatnonzero(retried & (batch.level == finer))
+        found: Slopes = {}
+        if simulator.has_gradient(finer):
+            found = simulator.gradient(of_sets(batch.values, sets), len(sets), finer, of_sets(by_output, sets))
+        for name in slopes:
+            slopes[name] = slopes[name].copy()  # two parameters may share one array
+            slopes[name][sets] = found.get(name, np.nan)
+    return slopes
 
 
 def _by_counterpart(channel: Channel, predicted: Array, values: Values, weight: float) -> Array:
@@ -107,7 +123,10 @@ def _through_priors(problem: Problem, z: Array, by_parameter: Mapping[str, Array
 def _of_noise_parameters(problem: Problem, z: Array, batch: Batch, weights: Array) -> Array:
     """What each axis does to the noise, with the predictions held."""
     gradient = np.zeros(z.shape)
-    for axis in problem.noise_axes:
+    axes, correlated = set(problem.noise_axes), problem.prior.correlated
+    if not axes.isdisjoint(correlated):  # a carried parameter moves with the axes of the others
+        axes.update(correlated)
+    for axis in sorted(axes):
         step = STEP * (np.arange(z.shape[1]) == axis)
         above, below = (problem.score(replace(batch, values=problem.values(moved))) for moved in (z + step, z - step))
         gradient[:, axis] = (above.log_likelihood(weights) - below.log_likelihood(weights)) / (2 * STEP)

@@ -1,8 +1,11 @@
 """The gradient of the log-likelihood against its differences, for every part that it passes through."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from hvf.inference.priors import Dependent, Prior
 from hvf.running.execute import Executor
 from hvf.running.objective import Scorer
 
@@ -158,3 +161,24 @@ def test_measured_modes(load, tmp_path, kind, compared):
         study = study.partition("model:")[0].replace("floor", "")
         study += f"model: {{kind: matrices, mass: {mass}, stiffness: {stiffness}}}"
     check_against_differences(objective_of(load(study)))
+
+
+def test_a_set_that_was_retried_at_a_finer_step(load):
+    stiff = "parameters.k1={lognormal: {mean: 3200, sd: 100}}"
+    objective = objective_of(load(SHAKEN, f"model.elements.damper={BOUC_WEN}", stiff))
+    check_against_differences(objective)
+    assert objective.evaluator.batch(np.zeros((1, 4)), 0).level[0] > 0
+
+
+class FollowingA(Dependent):
+    """Like a parameter of an earlier posterior, it moves with another that it does not name."""
+
+    def transform(self, z, known):
+        return 0.2 * np.exp(0.1 * z + known.get("a", 0))
+
+
+def test_noise_that_is_correlated_with_another_parameter(load):
+    problem = load(STUDY).classes[0].problem
+    carried = (replace(p, distribution=FollowingA()) if p.name in ("a", "s") else p for p in problem.prior.parameters)
+    problem = replace(problem, prior=Prior(tuple(carried)))
+    check_against_differences(Scorer(problem, Executor(1)).objective(0))
