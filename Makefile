@@ -24,7 +24,7 @@ data: $(READY)-test
 bench: $(READY)-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/kernel.py
-	$(BIN)/python benchmarks/released.py
+	$(BIN)/python benchmarks/real_size.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,10 @@ from common import header, row
 from numba import njit
 from scipy.integrate import DOP853
 
-DT, TOLERANCE, FINEST = 0.02, 1e-3, 13
+from hvf.kernel import Drive, Input, Method, State, System, Timeline, integrate
+from hvf.language.syntax import parse
+
+DT, TOLERANCE, FINEST = 0.02, 1e-3, 12
 GROUND = 3 * np.random.default_rng(0).standard_normal(1001)
 SMOOTH, COULOMB, LUGRE, CONTACT, SERIES = range(5)
 PROBLEMS = {
@@ -78,17 +81,43 @@ def rosenbrock(law, k, count):
     return found
 
 
+FORCES = {
+    SMOOTH: ("k * x^3", "0"),
+    COULOMB: ("0.3 * sign(v)", "0"),
+    LUGRE: ("f", "k * (v - abs(v) * f / (0.3 + 0.1 * exp(-(v / 0.01)^2)))"),
+    CONTACT: ("k * max(x - 0.04, 0)", "0"),
+    SERIES: ("f", "k * (v - sign(f) * (f / 0.6)^2)"),
+}
+"""Each one's force and the rate of f, for the kernel."""
+
+
+def relaxing(law, k, count):
+    force, change = FORCES[law]
+    written = {"x": "v", "v": f"-ag - 40 * x - 0.6 * v - {force}", "f": change}
+    states = tuple(State(name, parse("0"), parse(rate)) for name, rate in written.items())
+    time = DT * np.arange(len(GROUND))
+    timeline = Timeline([Drive(time, GROUND)], [time], 0.0, stepped=True)
+    system = System(("k",), (Input("ag"),), states, (parse("x"),))
+    return integrate(system, timeline, np.array([[k]]), count.bit_length() - 1, Method.RELAXING)[0][0]
+
+
 METHODS = {
     "Fourth order": (4, lambda *problem: explicit(*problem, *CLASSICAL)),
     "Eighth order": (12, lambda *problem: explicit(*problem, *map(np.array, (DOP853.A, DOP853.B, DOP853.C)))),
     "Implicit": (8, rosenbrock),
+    "The kernel's relaxing stages": (10, relaxing),
 }
-"""With the evaluations in a step. The implicit one has three, and its Jacobian and four solves count as five more."""
+"""With the evaluations in a step. The implicit one has three, and its Jacobian and four solves count as five more.
+
+Relaxing stages take about 2.4 times as long as classical ones.
+"""
 
 
 def cost(method, problem, converged):
     each, simulate = METHODS[method]
-    for level in range(FINEST - 2):
+    if simulate is relaxing and problem[0] not in (LUGRE, SERIES):
+        return ""
+    for level in range(FINEST - 1):
         with np.errstate(all="ignore"):
             if np.std(simulate(*problem, 2**level) - converged) < TOLERANCE * converged.std():
                 return f"{each * 2**level:,}"
