@@ -6,6 +6,7 @@ states, whose rates are linear in them too. So the whole is y' = G·y, and a ste
 
 from collections.abc import Mapping, Sequence
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,40 @@ Entries = Mapping[tuple[int, int], Expr]
 _SPACING = symbol("spacing")
 
 
+class _Augmented(NamedTuple):
+    """The ``values`` y, the ``generator`` hG, and the ``moments`` at which the inputs among y are read."""
+
+    values: list[Expr]
+    generator: Entries
+    moments: list[Moment]
+
+
+def _augmented(equations: Equations, degrees: Sequence[int]) -> _Augmented:
+    """y is the states, then each input at its moments, and then 1 if some rate has a constant term."""
+    states, inputs = equations.states, equations.clock[1:]
+    rows = rows_of(equations.rates, {each.name for each in equations.parameters}, {*states, *inputs})
+    assert rows is not None
+    values = list(states)
+    columns = {state: k for k, state in enumerate(states)}
+    moments: dict[float, Moment] = {}
+    generator: dict[tuple[int, int], Expr] = {}
+    for place, (signal, degree) in enumerate(zip(inputs, degrees, strict=True), start=1):
+        first = columns[signal] = len(values)
+        shares = np.linspace(0, 1, degree + 1)
+        for share in shares.tolist():
+            moments.setdefault(share, Moment(share, symbols(f"at {share} ", len(equations.clock))))
+            values.append(moments[share].names[place])
+        for (i, j), weight in np.ndenumerate(_differentiation(shares)):
+            generator[first + i, first + j] = number(weight)
+    if any(ONE in row for row in rows):
+        columns[ONE] = len(values)
+        values.append(ONE)
+    for i, row in enumerate(rows):
+        for variable, coefficient in row.items():
+            generator[i, columns[variable]] = _SPACING * coefficient
+    return _Augmented(values, generator, list(moments.values()))
+
+
 class ExactSteps:
     """``degrees`` are those of the inputs' pieces.
 
@@ -38,39 +73,26 @@ class ExactSteps:
     """
 
     def __init__(self, equations: Equations, degrees: Sequence[int]) -> None:
-        states, inputs = equations.states, equations.clock[1:]
-        rows = rows_of(equations.rates, {each.name for each in equations.parameters}, {*states, *inputs})
-        assert rows is not None
-        values, columns = list(states), {state: k for k, state in enumerate(states)}
-        moments: dict[float, Moment] = {}
-        generator: dict[tuple[int, int], Expr] = {}
-        for place, (signal, degree) in enumerate(zip(inputs, degrees, strict=True), start=1):
-            first = columns[signal] = len(values)
-            shares = np.linspace(0, 1, degree + 1)
-            for share in shares.tolist():
-                moments.setdefault(share, Moment(share, symbols(f"at {share} ", len(equations.clock))))
-                values.append(moments[share].names[place])
-            generator |= {(first + i, first + j): number(x) for (i, j), x in np.ndenumerate(_differentiation(shares))}
-        if any(ONE in row for row in rows):
-            columns[ONE] = len(values)
-            values.append(ONE)
-        for i, row in enumerate(rows):
-            generator |= {(i, columns[key]): _SPACING * value for key, value in row.items()}
-        self.size = len(values)
-        self.generator: Entries = dict(zip(generator, lower(list(generator.values()), ()), strict=True))
+        states = equations.states
+        whole = _augmented(equations, degrees)
+        self.size = len(whole.values)
+        entries = lower(list(whole.generator.values()), ())
+        self.generator: Entries = dict(zip(whole.generator, entries, strict=True))
         coupled = np.argwhere(_coupled(self.generator, self.size)[: len(states)]).tolist()
         self.increments: Entries = {(i, j): symbol(f"increment {i} {j}") for i, j in coupled}
-        changes, order = [ZERO] * len(states), []
+        changes = [ZERO] * len(states)
+        partial_sums = []
         for j, i in sorted(((j, i) for i, j in coupled), reverse=True):  # by columns, so that the sums run side by side
-            changes[i] += self.increments[i, j] * values[j]
-            order.append(changes[i])
+            changes[i] += self.increments[i, j] * whole.values[j]
+            partial_sums.append(changes[i])
         new = [state + change for state, change in zip(states, changes, strict=True)]
-        self.step = Step(states, new, order + new, list(moments.values()))
+        self.step = Step(states, new, partial_sums + new, whole.moments)
 
     def prepare(self, code: Function, program: Program) -> None:
         """Once for each batch."""
-        plan = code.arguments[2]
-        code.arguments[0].store(field(plan, "spacing").load(REAL).spread(program.lanes), program.house([_SPACING])[0])
+        scratch, _, plan = code.arguments[:3]
+        (slot,) = program.house([_SPACING])
+        scratch.store(field(plan, "spacing").load(REAL).spread(program.lanes), slot)
         exponentiate(code, program, self.size, self.generator, self.increments)
 
     def advance(self, code: Function, program: Program, clock: Clock) -> None:

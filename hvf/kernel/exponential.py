@@ -23,14 +23,17 @@ def exponential(lanes: int, target: Target) -> str:
     def number(value: float) -> Value:
         return code.constant(Type("double"), value)
 
+    # 2^-halvings, written straight into a double's exponent field.
     shrink = (halvings.like(1023) - halvings).apply("shl", 52).reinterpreted().spread(lanes)
     with code.loop(0, entries) as k:
         small = matrix.load(vector, k) * shrink
         matrix.store(small, k)
         spare.store(small * (1 / 4), k)
+    # Horner's rule for M + M²/2 + M³/6 + M⁴/24.
     code.call(multiply, matrix, spare, series, size, number(1.0), number(1 / 3))
     code.call(multiply, matrix, series, spare, size, number(1.0), number(1 / 2))
     code.call(multiply, matrix, spare, series, size, number(1.0), number(1.0))
+    # If E is exp(M) − I, then 2E + E² is exp(2M) − I.
     places = [series, spare]
     with code.loop(0, halvings, carried=places):
         code.call(multiply, places[0], places[0], places[1], size, number(2.0), number(1.0))

@@ -25,7 +25,7 @@ IDLE_SECONDS = 5.0
 MOST_TAPED = 1 << 21
 """Steps times states, for a gradient. Each takes up to 128 bytes on every core."""
 _kernels: dict[tuple[str, Variant], "Kernel"] = {}
-compiling = threading.Lock()
+_compiling = threading.Lock()
 
 
 def integrate(
@@ -110,9 +110,10 @@ class _Call:
         kernel = self.kernel
         memory = np.empty(kernel.scratch + history * kernel.lanes + _CACHE_LINE // 8)
         scratch = (memory.ctypes.data + _CACHE_LINE - 1) & -_CACHE_LINE
+        after_scratch = scratch + memory.itemsize * kernel.scratch
         tables = scratch, kernel.links, self.plan, readout.address
-        arguments = *tables, self.parameters.ctypes.data, self.sets, results.ctypes.data, scratch + 8 * kernel.scratch
-        self._memory = memory
+        arguments = *tables, self.parameters.ctypes.data, self.sets, results.ctypes.data, after_scratch
+        self._memory = memory  # the machine code has only its address
 
         def run(*more: object) -> None:
             stopping.check()
@@ -123,7 +124,8 @@ class _Call:
 
 @cache
 def treating_code(lanes: int) -> Callable[[int, int], None]:
-    with compiling:
+    """The `treatment` of so many lanes, as a function of two addresses."""
+    with _compiling:
         from hvf.kernel.linking import treating
 
         return treating(lanes)
@@ -131,7 +133,7 @@ def treating_code(lanes: int) -> Callable[[int, int], None]:
 
 def _compile(system: System, variant: Variant) -> "Kernel":
     key = system.digest, variant
-    with compiling:
+    with _compiling:
         from hvf.kernel.linking import Kernel
 
         if key not in _kernels:

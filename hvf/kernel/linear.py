@@ -12,6 +12,7 @@ Row = dict[Expr, Expr]
 
 HALVINGS = 10
 """An exact step is 2^(this + level) steps of Taylor's series of degree 4, joined by squaring their matrix."""
+_SERIES_PRODUCTS = 3
 MOST_STATES = 64
 """An exact step couples every state to every other. With more, it is slow to compile and seldom pays."""
 
@@ -59,6 +60,8 @@ def relative_cost(system: System, timeline: Timeline) -> float:
     if rows_of(rates, set(system.parameters), variables) is None:
         return math.inf
     size = len(states) + sum(timeline.degrees) + len(timeline.degrees)
-    exact = timeline.steps(0) * len(states) * size + (HALVINGS + 3) * size**3
-    stage = sum(bool(node.args) for node in walk(rates)) + 2 * len(states)
-    return exact / (4 * stage * timeline.steps(0))
+    exact_step = len(states) * size
+    exponential = (HALVINGS + _SERIES_PRODUCTS) * size**3
+    classical_step = 4 * (sum(bool(node.args) for node in walk(rates)) + 2 * len(states))
+    steps = timeline.steps(0)
+    return (steps * exact_step + exponential) / (steps * classical_step)

@@ -73,7 +73,8 @@ def _log_parts(x: Value) -> tuple[Value, Value]:
     twice = f / fma(f, 0.5, 1.0)
     square = twice * twice
     # The quotient's rounding error, enlarged by the slope of the series, is remainder * (1 - s) / (1 - s²).
-    product = twice * (half := f * 0.5)
+    half = f * 0.5
+    product = twice * half
     remainder = (f - twice - product) - _product_error(twice, half, product)
     error = remainder * fma(twice, fma(twice, 0.25, -0.5), 1.0)
     series = economised([Fraction(1, (2 * j + 3) * 4 ** (j + 1)) for j in range(12)], 0, 0.118, degree=6)

@@ -1,6 +1,7 @@
 """Straight-line code for lowered expressions, whose names and results live in slots of scratch memory."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hvf.kernel.ir import POINTER, WHOLE, Function, Type, Value
@@ -140,7 +141,7 @@ class Program:
             if slot is not None:
                 actions.append(Store(root, slot, is_result))
 
-        for group in self._groups((value for value, _ in assignments), homes):
+        for group in self._groups([value for value, _ in assignments], homes):
             arguments = [node.args[position] for position in range(len(group[0].args)) for node in group]
             slots = self.reserve(len(arguments))
             for argument, place in zip(arguments, slots, strict=True):
@@ -151,9 +152,10 @@ class Program:
             compute(value, slot, is_result=True)
         return actions
 
-    def _groups(self, roots: Iterable[Expr], homes: Mapping[bytes, int]) -> list[list[Expr]]:
+    def _groups(self, roots: Sequence[Expr], homes: Mapping[bytes, int]) -> list[list[Expr]]:
         """Independent uses of one routine. Each is a long chain, and several side by side keep the processor busy."""
-        nodes, needed = walk(roots := list(roots)), {root.digest for root in roots}
+        nodes = walk(roots)
+        needed = {root.digest for root in roots}
         for node in reversed(nodes):
             if node.digest in needed and node.digest not in homes:
                 needed.update(arg.digest for arg in node.args)
@@ -199,7 +201,9 @@ class Program:
 
 
 def _reads(action: Action) -> Sequence[Expr]:
-    return action.args if isinstance(action, Expr) else () if isinstance(action, Call) else [action.value]
+    if isinstance(action, Store):
+        return [action.value]
+    return action.args if isinstance(action, Expr) else ()
 
 
 def _operate(node: Expr, args: list[Value]) -> Value:
@@ -212,7 +216,7 @@ def _operate(node: Expr, args: list[Value]) -> Value:
         return first.test(op[2:], args[1]).select(*args[2:])
     if op in ("min", "max"):
         result = first.at_most(last) if op == "min" else first.at_least(last)
-        never_nan = node.args[1].is_number and node.args[1].value == node.args[1].value
+        never_nan = node.args[1].is_number and not math.isnan(node.args[1].value)
         return result if never_nan else last.test("nan", last).select(last, result)
     if op == "sign":
         return first.test("<>", 0.0).select(first.like(1.0).intrinsic("copysign", first), abs(first))

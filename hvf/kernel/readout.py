@@ -12,6 +12,9 @@ from hvf.kernel.layout import RECIPE
 
 SECTIONS = 4
 """Of every filter. One with fewer is filled up with sections that pass all."""
+SECTION_TERMS = 5
+"""A section's numbers in a `Filter.table`."""
+_PASSES_ALL = 0.0, 0.0, 1.0, 0.0, 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +34,9 @@ class Filter:
         b0, b1, b2, _, a1, a2 = self.sections.T
         if not np.allclose(b2 / b0, 1):
             raise ValueError("A section's zeros must lie on the unit circle, as a Butterworth filter's do.")
-        rows = np.tile([0.0, 0.0, 1.0, 0.0, 0.0], (SECTIONS, 1))
-        rows[: len(b0)] = np.column_stack([b1 / b0, a1, a2, self.steady * (b0.prod() / b0.cumprod())[:, None]])
+        rows = np.tile(_PASSES_ALL, (SECTIONS, 1))
+        later_gains = b0.prod() / b0.cumprod()
+        rows[: len(b0)] = np.column_stack([b1 / b0, a1, a2, self.steady * later_gains[:, None]])
         return np.append(b0.prod(), rows)
 
 

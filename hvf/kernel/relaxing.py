@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from hvf.kernel.lowering import lower
-from hvf.language.expressions import ZERO, Expr, call, substitute_all, symbol, where
+from hvf.language.expressions import ZERO, Expr, call, number, substitute_all, symbol, where
 
 SERIES_REACH, SERIES_TERMS = 0.1, 6
 """Nearer to 0 than this, the closed forms of the weights would lose more digits than so many terms of their series."""
@@ -27,16 +27,17 @@ class Relaxing:
 
     def after(self, rates: Sequence[Expr]) -> Expr:
         """Its value in the stage that follows these rates; after all four, its value at the end."""
-        moves, rests = [ZERO], []
+        move = ZERO
+        rests: list[Expr] = []  # each stage's rate, less its linear part
         for stage, rate in enumerate(rates):
-            rests.append(rate - self.slope * moves[-1] if stage else rate)
+            rests.append(rate - self.slope * move if stage else rate)
             if stage < 2:
-                moves.append(self.reach * rests[-1])
+                move = self.reach * rests[stage]
             elif stage == 2:
-                moves.append(self.reach * (2 * rests[2] - self.lost * rests[0]))
+                move = self.reach * (2 * rests[2] - self.lost * rests[0])
             else:
-                moves.append(self.first * rests[0] + self.middle * (rests[1] + rests[2]) + self.last * rests[3])
-        return self.state + moves[-1]
+                move = self.first * rests[0] + self.middle * (rests[1] + rests[2]) + self.last * rests[3]
+        return self.state + move
 
 
 @cache
@@ -47,12 +48,14 @@ def _factors() -> list[Expr]:
     """
     slope = where((_SLOPE < 0) * (-math.inf < _SLOPE), _SLOPE, 0)
     z = slope * _LENGTH
-    kept, inverse, near = call("exp", z / 2), 1 / z, z > -SERIES_REACH
-    series = ZERO
-    for k in reversed(range(SERIES_TERMS)):
-        series = 1 / math.factorial(k + 3) + (ZERO if series == ZERO else z * series)
-    one = where(near, 1 + z * (0.5 + z * series), (kept * kept - 1) * inverse)
-    two = where(near, 0.5 + z * series, (one - 1) * inverse)
-    three = where(near, series, (two - 0.5) * inverse)
-    weights = one - 3 * two + 4 * three, 2 * two - 4 * three, 4 * three - two
-    return lower([slope, 1 - kept, _LENGTH * one / (1 + kept), *(_LENGTH * weight for weight in weights)], ())
+    kept = call("exp", z / 2)
+    inverse = 1 / z
+    near = z > -SERIES_REACH
+    series = number(1 / math.factorial(SERIES_TERMS + 2))
+    for k in reversed(range(SERIES_TERMS - 1)):
+        series = 1 / math.factorial(k + 3) + z * series
+    phi1 = where(near, 1 + z * (0.5 + z * series), (kept * kept - 1) * inverse)
+    phi2 = where(near, 0.5 + z * series, (phi1 - 1) * inverse)
+    phi3 = where(near, series, (phi2 - 0.5) * inverse)
+    weights = phi1 - 3 * phi2 + 4 * phi3, 2 * phi2 - 4 * phi3, 4 * phi3 - phi2
+    return lower([slope, 1 - kept, _LENGTH * phi1 / (1 + kept), *(_LENGTH * weight for weight in weights)], ())

@@ -8,7 +8,6 @@ well below zero. An overshoot shrinks with the step and a true crossing does not
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from hvf.kernel.lowering import is_whole
 from hvf.kernel.system import State, needed
@@ -51,8 +50,7 @@ def guard_roots(states: Sequence[State], outputs: Sequence[Expr]) -> Guarded:
 
     guarded = []
     for state, law in zip(states, rewrite_all(laws, clamped), strict=True):
-        change: dict[str, Any] = {"rate" if state.update is None else "update": law}
-        guarded.append(replace(state, **change))
+        guarded.append(replace(state, rate=law) if state.update is None else replace(state, update=law))
     crossed = ZERO
     watchers = []
     in_use = _conditions(laws)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hvf.kernel.driver import without_subnormals, word
 from hvf.kernel.ir import POINTER, REAL, Function, Type, Value, fma, module
-from hvf.kernel.readout import SECTIONS
+from hvf.kernel.readout import SECTION_TERMS, SECTIONS
 from hvf.kernel.target import Target
 
 
@@ -43,8 +43,8 @@ def _mirror(signal: Value, length: Value, pad: Value, vector: Type) -> None:
 
 def _filter(table: Value, place: Callable[[Value], Value], count: Value, vector: Type) -> None:
     """One pass of the transposed direct form II, over the samples at ``place(0)``, ``place(1)``, and so on."""
-    gain, *terms = (table.load(REAL, k).spread(vector.lanes) for k in range(1 + 5 * SECTIONS))
-    sections = [terms[5 * s : 5 * s + 5] for s in range(SECTIONS)]
+    gain, *terms = (table.load(REAL, k).spread(vector.lanes) for k in range(1 + SECTION_TERMS * SECTIONS))
+    sections = [terms[k : k + SECTION_TERMS] for k in range(0, len(terms), SECTION_TERMS)]
     first = place(count.like(0)).load(vector)
     states = [steady * first for section in sections for steady in section[3:]]
     with table.code.loop(0, count, carried=states) as step:
