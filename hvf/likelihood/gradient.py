@@ -94,7 +94,7 @@ def _through_noise(channel: Channel, predicted: Array, values: Values) -> Array:
         slopes[:, 1:] /= np.sqrt(1 - carried**2)
         slopes[:, :-1] -= carried * slopes[:, 1:]
     if noise.covariance is not None:
-        slopes = np.matmul(slopes[:, None, :], noise._whitener.T)[:, 0]
+        slopes = np.matmul(slopes[:, None, :], noise.whitener.T)[:, 0]
     scale = noise.scale(predicted, values)
     if noise.share is None:
         return -slopes / scale

@@ -10,6 +10,9 @@ from hvf.arrays import Array, Values
 from hvf.inference.families import GAUSSIAN, Family
 from hvf.language.expressions import ONE, ZERO, Expr, evaluate, substitute, substitute_all
 
+AT_LIMIT = 1e-6
+"""A reading this near to a sensor's limit, as a share of itself, is that limit as a file rounded it."""
+
 
 def column(expr: Expr, values: Values) -> Array:
     """An expression of the parameters as ``[n, 1]``, or ``[1, 1]`` if it is constant."""
@@ -137,7 +140,7 @@ class Noise:
             log_jacobian = log_jacobian + self._censor(measured, errors, scale, values)
         if self.covariance is not None:
             # A product per row: one product for the batch would let a row's last bits depend on its neighbours.
-            errors = np.matmul(errors[:, None, :], self._whitener)[:, 0]
+            errors = np.matmul(errors[:, None, :], self.whitener)[:, 0]
             log_jacobian = log_jacobian - np.log(np.diag(self._root)).sum()
         if self.correlation is not None and lags is not None:
             carried = column(self.correlation, values) ** lags.gaps
@@ -150,7 +153,7 @@ class Noise:
     def beyond(self, measured: Array) -> Array:
         """Per reading: −1 at the lower limit, 1 at the upper one, and otherwise 0."""
         low, high = self.clipped or (-np.inf, np.inf)
-        rounding = 1e-6 * np.abs(measured)
+        rounding = AT_LIMIT * np.abs(measured)
         return (measured >= high - rounding).astype(int) - (measured <= low + rounding)
 
     def _censor(self, measured: Array, errors: Array, scale: Array, values: Values) -> Array:
@@ -194,5 +197,6 @@ class Noise:
         return np.linalg.cholesky(self.covariance)
 
     @cached_property
-    def _whitener(self) -> Array:
+    def whitener(self) -> Array:
+        """A row of errors with this covariance, times this, has independent ones."""
         return np.linalg.inv(self._root).T

@@ -99,6 +99,10 @@ class Problem(Batched):
         trials = (Trial(e.simulator, e.sizes, e.names if self.blocks else None, e.finishes) for e in self.experiments)
         return Forward(tuple(trials))
 
+    def weights(self, tempering: Sequence[float] | None) -> Array:
+        """Of each channel: 1, unless they are tempered."""
+        return np.array(tempering or [1.0] * len(self.channels))
+
     def finished(self, wanted: Wanted) -> "Problem":
         """The same as far as is wanted, with as much as can be in compiled code."""
         if wanted not in self._finished:

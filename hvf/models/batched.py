@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.models.forward import Forward, Simulated
 
 
@@ -21,8 +21,8 @@ class Batch:
 
     def one(self, row: int) -> "Batch":
         pick = slice(row, row + 1)
-        values = {name: value[pick] for name, value in self.values.items()}
-        return Batch(values, [part[pick] for part in self.predicted], self.status[pick], self.level[pick], {})
+        predicted = [part[pick] for part in self.predicted]
+        return Batch(of_sets(self.values, pick), predicted, self.status[pick], self.level[pick], {})
 
 
 class Batched:

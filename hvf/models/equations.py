@@ -75,6 +75,37 @@ def _anonymous(system: System) -> System:
     return System(parameters, inputs, substituted(system.states, own), tuple(substitute_all(system.outputs, own)))
 
 
+class _Plan(NamedTuple):
+    system: System
+    timeline: Timeline
+
+
+def _planned(record: SeriesRecord, states: tuple[State, ...], outputs: tuple[Expr, ...]) -> _Plan:
+    """Where a root can fail, one more output says at the end whether it did."""
+    guarded = guard_roots(states, outputs)
+    outputs, times = guarded.outputs, list(record.times.values())
+    if guarded.crossed != ZERO:
+        outputs += (guarded.crossed,)
+        times.append(np.concatenate(times).max(keepdims=True, initial=record.start))
+    expressions = [*outputs, *(part for state in guarded.states for part in state.parts.values())]
+    names = {node.name for node in walk(expressions) if node.op == "name"}
+    parameters = names - {TIME.name, *(state.name for state in guarded.states)}
+    inputs, drives = [], []
+    for name, signal in sorted(record.inputs.items()):
+        delay = signal.delay and _in_kernel_names(signal.delay)
+        for order in range(3):
+            key = rate_of(f"input {name}", order)
+            if key not in names:
+                continue
+            parameters.remove(key)
+            if delay:
+                parameters |= delay.names
+            inputs.append(Input(key, delay))
+            drives.append(Drive(signal.time, signal.values, signal.interpolation, order))
+    system = System(tuple(sorted(parameters)), tuple(inputs), guarded.states, outputs)
+    return _Plan(system, Timeline(drives, times, record.start, stepped=bool(states)))
+
+
 def for_kernel(record: SeriesRecord, bindings: Mapping[str, Expr]) -> dict[str, Expr]:
     """Bindings that keep the study's parameters and inputs apart from the kernel's own names."""
     parameters = {name: _in_kernel_names(value) for name, value in bindings.items()}
@@ -124,57 +155,38 @@ class KernelSimulator(Simulator):
 
     @cached_property
     def may_pulse(self) -> bool:
-        system = self._plan[0]
+        system = self._plan.system
         moving = {state.name for state in system.states} | {signal.name for signal in system.inputs}
         return may_pulse([state.change for state in self.states], moving)
 
     @cached_property
-    def _plan(self) -> tuple[System, Timeline]:
-        """Where a root can fail, one more output says at the end whether it did."""
-        guarded = guard_roots(self.states, self.outputs)
-        outputs, times = guarded.outputs, list(self.record.times.values())
-        if guarded.crossed != ZERO:
-            outputs += (guarded.crossed,)
-            times.append(np.concatenate(times).max(keepdims=True, initial=self.record.start))
-        roots = [*outputs, *(part for state in guarded.states for part in state.parts.values())]
-        names = {node.name for node in walk(roots) if node.op == "name"}
-        names -= {TIME.name, *(state.name for state in guarded.states)}
-        inputs, drives = [], []
-        for name, signal in sorted(self.record.inputs.items()):
-            delay = signal.delay and _in_kernel_names(signal.delay)
-            for order in range(3):
-                key = rate_of(f"input {name}", order)
-                if key in names:
-                    names = names - {key} | (delay.names if delay else set())
-                    inputs.append(Input(key, delay))
-                    drives.append(Drive(signal.time, signal.values, signal.interpolation, order))
-        system = System(tuple(sorted(names)), tuple(inputs), guarded.states, outputs)
-        return system, Timeline(drives, times, self.record.start, bool(self.states))
+    def _plan(self) -> _Plan:
+        return _planned(self.record, self.states, self.outputs)
 
     @cached_property
     def _system(self) -> System:
-        return _anonymous(self._plan[0])
+        return _anonymous(self._plan.system)
 
     def steps(self, level: int) -> int:
-        return self._plan[1].steps(level) if self.states else 0
+        return self._plan.timeline.steps(level) if self.states else 0
 
     @cached_property
     def _methods(self) -> Methods:
-        return Methods(self._system, self._plan[1])
+        return Methods(self._system, self._plan.timeline)
 
     @property
     def can_finish(self) -> bool:
         return True
 
     def finishing(self, finishes: Mapping[str, Finish]) -> Runner:
-        lengths = self._plan[1].lengths
+        lengths = self._plan.timeline.lengths
         each = [finishes.get(name, Finish()) for name in self.record.times]
         return partial(self.run, readout=Readout(lengths, each + [Finish()] * (len(lengths) - len(each))))
 
     def run(self, values: Values, count: int, level: int, readout: Readout | None = None) -> Prediction:
         own = _by_kernel_name(values)
         parameters = self._parameters(own, (source(own, count) for source in self.derived), count)
-        results = integrate(self._system, self._plan[1], parameters, level, self._methods.at(level), readout)
+        results = integrate(self._system, self._plan.timeline, parameters, level, self._methods.at(level), readout)
         if len(results) > len(self.outputs):
             crossed = results.pop()[:, 0] != 0
             for result in results:
@@ -182,13 +194,14 @@ class KernelSimulator(Simulator):
         return Prediction(dict(zip(self.record.times, results, strict=True)))
 
     def has_gradient(self, level: int) -> bool:
-        compiled = has_slopes(self._system, self._plan[1], level, self._methods.at(level))
+        compiled = has_slopes(self._system, self._plan.timeline, level, self._methods.at(level))
         return compiled and all(source.has_gradient() for source in self.derived)
 
     def gradient(self, values: Values, count: int, level: int, by_output: Mapping[str, Array]) -> Slopes:
-        (system, timeline), own = self._plan, _by_kernel_name(values)
+        system, timeline = self._plan
+        own = _by_kernel_name(values)
         given = [by_output[name] for name in self.record.times]
-        given += [np.zeros(1)] * (len(system.outputs) - len(given))
+        given += [np.zeros(1)] * (len(system.outputs) - len(given))  # for the output that watches the roots
         derived = [source.linearised(own, count) for source in self.derived]
         parameters = self._parameters(own, (each.values for each in derived), count)
         table = slopes(self._system, timeline, parameters, level, given, self._methods.at(level))
@@ -198,7 +211,7 @@ class KernelSimulator(Simulator):
 
     def _parameters(self, values: Values, derived: Iterable[Values], count: int) -> Array:
         """As the kernel takes them."""
-        names, known = self._plan[0].parameters, dict(values)
+        names, known = self._plan.system.parameters, dict(values)
         for more in derived:
             known |= more
         parameters = np.empty((count, len(names)))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.inference.families import squares
 from hvf.kernel import Finish
 from hvf.models import Runner, Simulator, Status
@@ -141,7 +141,7 @@ def _calmed(trial: Trial, outputs: Mapping[str, Array], values: Values, first: i
     level = first
     while suspects.size and level < last:
         level = min(level + (1 if level < first + 2 else 2), last)
-        again = trial.run({name: v[suspects] for name, v in values.items()}, len(suspects), level).outputs
+        again = trial.run(of_sets(values, suspects), len(suspects), level).outputs
         for name, output in outputs.items():
             output[suspects] = again[name]
         after = trial.energy(again)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.language.expressions import ONE, ZERO, Expr, derivative, evaluate, substitute
 from hvf.models import Prediction
 from hvf.models.records import FrfRecord
@@ -94,7 +94,7 @@ def in_blocks(
     block = max(1, BLOCK_NUMBERS // (size * lines))
     for first in range(0, count, block):
         sets = slice(first, first + block)
-        found = solve({name: value[sets] for name, value in values.items()}, min(block, count - first))
+        found = solve(of_sets(values, sets), min(block, count - first))
         for output, part in zip(whole, found, strict=True):
             output[sets] = part
     if isinstance(record, FrfRecord):

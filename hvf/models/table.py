@@ -12,6 +12,9 @@ from hvf.language.expressions import Expr
 from hvf.models import Model, Prediction, Simulator
 from hvf.models.records import SeriesRecord
 
+SAME_SET = 1e-13
+"""Sets this near, in shares of each parameter's largest value, differ only by rounding."""
+
 
 @dataclass(frozen=True, eq=False)
 class Table(Model):
@@ -58,5 +61,5 @@ class TableSimulator(Simulator):
         if not self.outputs:
             return Prediction({name: np.full((count, len(times)), np.nan) for name, times in self.record.times.items()})
         distances, rows = self._index.query(self._points(values, count))
-        known = np.where(distances < 1e-13, 1.0, np.nan)[:, None]
+        known = np.where(distances < SAME_SET, 1.0, np.nan)[:, None]
         return Prediction({name: table[rows] * known for name, table in self.outputs.items()})

@@ -37,7 +37,7 @@ class RecordQuery(Query):
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         count = len(batch.status)
-        weights = self.weights or [1.0] * len(problem.channels)
+        weights = problem.weights(self.weights)
         bounds = None if self.criterion is None else problem.density_bounds(batch.values, self.criterion)
         terms = np.zeros((len(problem.experiments), count))
         features: list[Array] = []

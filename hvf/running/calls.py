@@ -24,6 +24,7 @@ from hvf.stopping import LimitReached, SolverBroken
 STREAK = 16
 """Failures in a row after which the solver must show that it still works."""
 CHANCES = 3
+"""The tries that a solver has to show that, and the retries of each failure if it fails at random."""
 RECHECKS = 3
 """The first failures are tried again, to see whether the solver fails at random. If it does, they all are."""
 OVERDUE_FACTOR, LEAST_OVERDUE = 10.0, 10.0

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 
 from hvf import stopping
 from hvf.errors import Fault, InputError, clip
-from hvf.running.execute import Executor, Limit, timed
+from hvf.running.execute import LONGEST_WAIT, Executor, Limit, timed
 from hvf.running.limits import Limits
 from hvf.stopping import ClassFailed, Stopped
 from hvf.storage.fingerprint import method_version
@@ -27,6 +27,7 @@ MOST_IN_FLIGHT = 4096
 MOST_CLASSES = 64
 CONNECT_TIME = 10.0
 LOOK_AGAIN = 1.0
+"""Seconds for which a count of the workers' threads is believed."""
 
 
 class Cluster(Executor):
@@ -42,9 +43,12 @@ class Cluster(Executor):
         self._address, self._say, self._most = address, say, jobs or MOST_IN_FLIGHT
         self._client = _connected(address)
         self._pool = ThreadPoolExecutor(self._most)
-        self._run, self._lock, self._free = uuid.uuid4().hex, threading.Lock(), threading.Condition()
+        self._run = uuid.uuid4().hex
+        self._lock, self._free = threading.Lock(), threading.Condition()
         self._shipped: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        self._threads, self._looked, self._busy = -1, time.monotonic() - 2 * LOOK_AGAIN, 0
+        self._threads = -1  # not yet known
+        self._looked = time.monotonic() - 2 * LOOK_AGAIN
+        self._busy = 0
 
     @property
     def width(self) -> int:
@@ -100,7 +104,7 @@ class Cluster(Executor):
             done = threading.Event()
             future.add_done_callback(lambda _: done.set())
             try:
-                while not done.wait(0.2):
+                while not done.wait(LONGEST_WAIT):
                     self.check()
                     if limit:
                         limit()
@@ -168,7 +172,8 @@ def _perform(run: str, version: bytes, parcel: bytes, task: bytes) -> tuple[Any,
         message = "A worker has another version of hvf. Install the same one everywhere, and restart the workers."
         raise InputError(Fault(message, "--scheduler"))
     work, part = pickle.loads(task)
-    if (stop := _stops.setdefault(run, threading.Event())).is_set():
+    stop = _stops.setdefault(run, threading.Event())
+    if stop.is_set():
         raise Stopped
     return timed(stop, work, _unpacked(parcel), part)
 

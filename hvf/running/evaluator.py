@@ -31,16 +31,23 @@ from hvf.storage.journal import Journal
 
 P = TypeVar("P", bound=Batched)
 LANES = 16
+"""A multiple of every kernel's lanes, so that chunks of it leave none empty."""
 CHUNK_NUMBERS = 1 << 18
 """A chunk's predictions fit a core's cache, unless one set per lane is already more."""
 MEMORY_NUMBERS = 1 << 23
+"""The most predicted numbers in one batch: 64 MiB."""
 JOURNAL_BYTES = 1 << 20
+"""An answer this large is simulated again, and not kept."""
 MOST_TOGETHER = 8192
 STRETCH_EFFORT = 1 << 19
 """Steps and samples per core in a first stretch: a second or so, even if every set has to be retried."""
 STRETCH_SECONDS = 0.5
 """A stretch of a batch that took this long is followed by no longer one."""
+STRETCH_GROWTH = 4
+"""A quicker one is followed by one so many times as long."""
 KEPT_FAILURES = 10
+_SHAPE = struct.Struct("<QQ")
+"""A journal entry is an answer's shape, its table, and then any complaints as JSON."""
 
 
 @dataclass
@@ -123,7 +130,8 @@ class Evaluator(Generic[P]):
                 if (remember or (is_slow and limits.timed)) and answer.table.nbytes < JOURNAL_BYTES:
                     self.keep(key, answer)
                 self.on_simulated(len(answer.table))
-                size *= 1 if is_slow else 4
+                if not is_slow:
+                    size *= STRETCH_GROWTH
             answers.append(answer)
             first += len(answer.table)
         return _joined(answers)
@@ -229,7 +237,7 @@ class Evaluator(Generic[P]):
         """A lost simulation is no answer, and is never kept."""
         if self.journal is not None and not (answer.status == Status.LOST).any():
             complaints = json.dumps(answer.complaints).encode() if answer.complaints else b""
-            payload = struct.pack("<QQ", *answer.table.shape) + answer.table.tobytes() + complaints
+            payload = _SHAPE.pack(*answer.table.shape) + answer.table.tobytes() + complaints
             self.journal.put(key, payload)
             self.executor.limits.saved()
 
@@ -237,9 +245,9 @@ class Evaluator(Generic[P]):
         payload = self.journal.get(key) if self.journal else None
         if payload is None:
             return None
-        count, width = struct.unpack_from("<QQ", payload)
-        table = np.frombuffer(payload, float, count * width, 16).reshape(count, width).copy()
-        complaints = json.loads(payload[16 + table.nbytes :] or b"{}")
+        count, width = _SHAPE.unpack_from(payload)
+        table = np.frombuffer(payload, float, count * width, _SHAPE.size).reshape(count, width).copy()
+        complaints = json.loads(payload[_SHAPE.size + table.nbytes :] or b"{}")
         return Answer(table, {int(row): message for row, message in complaints.items()})
 
 

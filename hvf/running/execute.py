@@ -16,6 +16,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 Limit = Callable[[], None] | None
 
+LONGEST_WAIT = 0.2
+"""Seconds at a time, since a signal that another thread took does not end a wait."""
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -57,7 +60,9 @@ class Executor:
 
         A limit is gentler: each class comes to it by itself, having saved the calls that it had in flight.
         """
-        self._unfinished, limit, lock = len(items), None, threading.Lock()
+        self._unfinished = len(items)
+        limit: LimitReached | None = None
+        lock = threading.Lock()
 
         def counted(item: T) -> R:
             try:
@@ -71,8 +76,8 @@ class Executor:
             try:
                 futures = [drivers.submit(counted, item) for item in items]
                 pending = set(futures)
-                while pending:  # never for long at a time, since a signal that another thread took does not end a wait
-                    done, pending = wait(pending, 0.2, FIRST_EXCEPTION)
+                while pending:
+                    done, pending = wait(pending, LONGEST_WAIT, FIRST_EXCEPTION)
                     for future in done:
                         try:
                             future.result()

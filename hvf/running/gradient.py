@@ -20,7 +20,7 @@ class GradientQuery(ObjectiveQuery):
 
     def __call__(self, problem: Batched, z: Array) -> Answer:
         assert isinstance(problem, Problem)
-        weights = np.array(self.weights or [1.0] * len(problem.channels))
+        weights = problem.weights(self.weights)
         with np.errstate(all="ignore"):
             values = problem.values(z)
             simulated = problem.forward.run(values, len(z), self.level, self.retry)

@@ -30,6 +30,7 @@ class Scorer(Evaluator[Problem]):
         return replace(self, problem=problem)
 
     def scores(self, z: Array, level: int, criterion: Criterion | None = None) -> tuple[Scores, Answer]:
+        # Scores do not depend on α, so one journal entry serves every α.
         criterion = replace(criterion, alpha=0.0) if criterion and criterion.kind == "residuals" else None
         answer = self.ask(ScoreQuery(level, criterion), z)
         density, jacobian = np.hsplit(answer.rows[:, :-1], 2)
@@ -87,9 +88,10 @@ class Objective:
         count, dimension = steps.shape
         columns = np.tile(np.arange(dimension), (count, 1)) if columns is None else columns
         evaluator, query = self.evaluator, replace(self.query, features=True)
-        key = evaluator.key(query, np.hstack([z, steps]))
+        key = evaluator.key(query, np.hstack([z, steps, columns]))
         # The errors of a long record are too many to journal, so it keeps their slopes instead.
-        if not evaluator.set_by_set and (answer := evaluator.recall(key)) is not None:
+        answer = None if evaluator.set_by_set else evaluator.recall(key)
+        if answer is not None:
             evaluator.tally.evaluations += count * (dimension + 1)
             rows = answer.rows
         else:

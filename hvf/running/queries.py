@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hvf.arrays import Array
+from hvf.arrays import Array, of_sets
 from hvf.inference.bounds import Criterion
 from hvf.inference.families import squares
 from hvf.likelihood.finishing import Wanted
@@ -98,7 +98,7 @@ class ObjectiveQuery(Query):
     def rows(self, problem: Problem, batch: Batch) -> Array:
         whitened = problem.whiten(batch)
         scores = problem.score(batch, whitened=whitened)
-        weights = np.array(self.weights or [1.0] * len(problem.channels))
+        weights = problem.weights(self.weights)
         if self.criterion is None:
             value = scores.log_likelihood(weights)
         else:
@@ -125,14 +125,15 @@ class HalvingQuery(Query):
     copies = 4
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
-        rows, weights = np.empty((len(batch.status), 3)), np.array(self.weights or [1.0] * len(problem.channels))
+        weights = problem.weights(self.weights)
+        rows = np.empty((len(batch.status), 3))
         coarse = problem.whiten(batch)
         before = problem.score(batch, whitened=coarse).log_likelihood(weights)
         rows[:, 0] = np.sqrt(sum(w * squares(errors) for w, (errors, _) in zip(weights, coarse, strict=True)))
         for level in np.unique(batch.level):
             sets = np.flatnonzero(batch.level == level)
             reference = reference_level(problem.forward, int(level))
-            finer = problem.simulate({name: v[sets] for name, v in batch.values.items()}, len(sets), reference)
+            finer = problem.simulate(of_sets(batch.values, sets), len(sets), reference)
             fine = problem.whiten(finer)
             moves = (w * squares(new[0] - old[0][sets]) for w, new, old in zip(weights, fine, coarse, strict=True))
             rows[sets, 1] = np.sqrt(sum(moves))

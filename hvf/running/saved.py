@@ -187,9 +187,8 @@ class SavedCalls:
 
     def files_read(self) -> list[Path]:
         with self._lock:
-            return sorted(
-                path for path in set().union(*(each.paths for each in self._files.values())) if path.is_file()
-            )
+            paths = {path for files in self._files.values() for path in files.paths}
+        return sorted(path for path in paths if path.is_file())
 
     def shelf(self, simulator: ExternalSimulator) -> Shelf:
         place = solver_key(simulator.model), record_key(simulator)
