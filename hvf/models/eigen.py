@@ -7,7 +7,9 @@ import numpy as np
 from hvf.arrays import Array
 
 TIED = 1e-9
-"""Eigenvalues this close, as a share of the largest, are one. Their vectors' slopes into each other are left out."""
+"""Eigenvalues this close, as a share of themselves, are one. Their vectors' slopes into each other are left out."""
+ROUNDING = 1e-13
+"""So are those within this share of the largest, which no solver can tell apart."""
 
 
 class Pairs(NamedTuple):
@@ -23,7 +25,11 @@ def slopes_in_matrices(every: Pairs, chosen: Pairs, slopes: Pairs) -> tuple[Arra
     dλⱼ = φⱼᵀ(dA − λⱼdB)φⱼ, and dφⱼ = Σᵢ φᵢ·φᵢᵀ(dA − λⱼdB)φⱼ/(λⱼ − λᵢ) − φⱼ·φⱼᵀdBφⱼ/2, over ``every`` other pair.
     """
     gaps = chosen.values[:, None, :] - every.values[:, :, None]
-    apart = np.abs(gaps) > TIED * np.abs(every.values).max(axis=1)[:, None, None]
+    distances = np.abs(gaps)
+    largest = np.abs(every.values).max(axis=1)[:, None, None]
+    tied = TIED * np.abs(chosen.values[:, None, :]) + ROUNDING * largest
+    from_itself = distances.min(axis=1, keepdims=True)  # not 0 if two solvers found them
+    apart = distances > tied + from_itself
     along = every.vectors.swapaxes(1, 2) @ slopes.vectors
     mixes = every.vectors @ np.divide(along, gaps, out=np.zeros(gaps.shape), where=apart)
     by_first = mixes + chosen.vectors * slopes.values[:, None]

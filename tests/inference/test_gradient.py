@@ -182,3 +182,7 @@ def test_noise_that_is_correlated_with_another_parameter(load):
     carried = (replace(p, distribution=FollowingA()) if p.name in ("a", "s") else p for p in problem.prior.parameters)
     problem = replace(problem, prior=Prior(tuple(carried)))
     check_against_differences(Scorer(problem, Executor(1)).objective(0))
+
+
+def test_mode_shapes_beside_a_mass_that_is_next_to_nothing(load):
+    check_against_differences(objective_of(load(MODES, "model.storeys.mass=[m, 1, 1, 1e-10]")))
