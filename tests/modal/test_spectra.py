@@ -115,3 +115,19 @@ def test_neither_a_filter_nor_its_absence_nor_a_drift_biases_the_periodogram(loa
     model_class = load(study(values, "velocity"), "data.ambient.spectrum.band=[0.3, 9.5]").classes[0]
     ratios = model_class.problem.channels[0].measured / predicted(model_class, w=9)[0]
     assert [part.mean() for part in np.array_split(ratios, 4)] == pytest.approx([1] * 4, abs=0.15)
+
+
+def test_a_filtered_record_of_forced_modes_with_opposite_signs_has_the_density_of_theory(load):
+    rng, count = np.random.default_rng(3), 20_000
+    s = 2j * np.pi * np.fft.rfftfreq(count, DT)[:, None]
+    response = ([1, -0.5] * s**2 / (s**2 + 2 * ZETA * OMEGA * s + OMEGA**2)).sum(axis=1)
+    force = np.fft.rfft(rng.standard_normal(count) * np.sqrt(1.5 / DT))
+    values = np.fft.irfft(force * response) + 0.01 * rng.standard_normal(count)
+    text = study(values.round(5), "relative_acceleration").replace("participation: -2", "participation: -0.5")
+    model_class = load(text, "data.ambient.spectrum.band=[0.1, 6]").classes[0]
+    problem = model_class.problem
+    exact = 3 * np.abs(response[problem.channels[0].ordinal]) ** 2 + 2 * DT * 1e-4
+    expected = predicted(model_class, w=9)[0]
+    assert expected.min() > 0
+    assert expected == pytest.approx(exact, rel=0.1, abs=0.03)  # but for the leakage
+    assert np.isfinite(problem.score(problem.simulate({"w": np.array([9.0])}, 1, 0)).log_likelihood()[0])

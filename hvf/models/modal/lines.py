@@ -9,6 +9,12 @@ from hvf.language.expressions import ONE, TIME, ZERO, Expr, call, maximum, symbo
 
 INPUTS = "cos", "sin", "measured"
 """Of the angle; and the ordinates that the deviances are of."""
+LEAST_ALIASED = 1e-3
+"""The least that the aliased density may be, as a share of the filtered one.
+
+The white part of a relative acceleration cannot be aliased, since its power has no bound. The rest is no density by
+itself, and folds to less than 0 where participations differ in sign. That must not fail a set that fits when filtered.
+"""
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,9 @@ def periodogram_system(count: int, quantity: str, common: bool, correlated: bool
     rate = _Complex(ZERO, TIME / dt)
     density = _power(modes, [mode.response(rate) for mode in modes])
     white = _power(modes, [_Complex(ONE)] * count) if quantity == "relative_acceleration" else ZERO
-    densities = density + 4 * dt * leaked, white + 4 * dt * lags
+    filtered = density + 4 * dt * leaked
+    aliased = maximum(white + 4 * dt * lags, LEAST_ALIASED * filtered)
+    densities = filtered, aliased
     deviances = (_deviance(symbol("measured") / (each + floor)) for each in densities)
     return System(tuple(names), tuple(map(Input, INPUTS)), (), (*densities, *deviances))
 
