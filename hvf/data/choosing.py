@@ -29,6 +29,12 @@ class _Place:
         return self.group.name if self.index is None else f"column {self.index + 1}{_inside(self.group)}"
 
 
+@dataclass(frozen=True)
+class Located:
+    group: Group
+    signal: Signal
+
+
 def choose(name: str, names: Sequence[str], noun: str) -> int:
     found = _matches(name, [(known,) for known in names])
     if len(found) > 1:
@@ -43,7 +49,7 @@ def group_named(groups: Sequence[Group], name: str | None) -> Group:
     return _group(groups, name).checked()
 
 
-def signal_named(groups: Sequence[Group], selector: str | int | None, variable: str | None) -> Signal:
+def located(groups: Sequence[Group], selector: str | int | None, variable: str | None) -> Located:
     if variable is not None:
         groups = [_group(groups, variable)]
     if isinstance(selector, str):
@@ -86,7 +92,7 @@ def _matches(wanted: str, aliases: Sequence[tuple[str, ...]]) -> list[int]:
     return []
 
 
-def _named(groups: Sequence[Group], name: str) -> Signal:
+def _named(groups: Sequence[Group], name: str) -> Located:
     places = [_Place(group, None) for group in groups if group.shape is not None]
     places += [_Place(group, i) for group in groups if group.shape is None for i in range(len(group.signals))]
     found = [places[index] for index in _matches(name, [place.names for place in places])]
@@ -95,7 +101,9 @@ def _named(groups: Sequence[Group], name: str) -> Signal:
         raise Unreadable(f"'{clip(name)}' fits more than one signal: {', '.join(map(str, found[:6]))}. {fix}")
     if found:
         place = found[0]
-        return _numbered(place.group, None) if place.index is None else place.group.signals[place.index]
+        if place.index is None:
+            return _numbered(place.group, None)
+        return Located(place.group, place.group.signals[place.index])
     indexed = re.fullmatch(r"(.+)\[([0-9]{1,9})\]", name)
     if indexed:
         return _numbered(_group(groups, indexed[1]), int(indexed[2]))
@@ -103,7 +111,7 @@ def _named(groups: Sequence[Group], name: str) -> Signal:
         return _numbered(_group(groups, None), int(name))
     if any(group.unwrapped and group.unwrapped.name == name for group in groups):
         group = _group(groups, None)
-        return group.unwrapped or _numbered(group, None)
+        return Located(group, group.unwrapped) if group.unwrapped else _numbered(group, None)
     raise _not_found(groups, name, [place.names[0] for place in places])
 
 
@@ -120,17 +128,17 @@ def _not_found(groups: Sequence[Group], name: str, known: list[str]) -> Unreadab
     return Unreadable(f"There is no signal '{clip(name)}'. {fix}")
 
 
-def _numbered(group: Group, number: int | None) -> Signal:
+def _numbered(group: Group, number: int | None) -> Located:
     if number is None and group.wrapped_only and group.unwrapped:
-        return group.unwrapped
+        return Located(group, group.unwrapped)
     count = len(group.checked().signals)
     if number is not None:
         if not 1 <= number <= count:
             raise Unreadable(f"There is no column {number}{_inside(group)}. Give a number from 1 to {count}.")
-        return group.signals[number - 1]
+        return Located(group, group.signals[number - 1])
     signals = [signal for signal in group.signals if signal.numeric] or group.signals
     if len(signals) == 1:
-        return signals[0]
+        return Located(group, signals[0])
     if group.shape is not None:
         fix = f"Give `variable: {group.name}`, and a `column` from 1 to {count}."
     else:

@@ -1,6 +1,6 @@
 """An opened file, as a study sees it: columns and tables by name or number."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from hvf.data.files import Unreadable, reading
 from hvf.data.headings import read_ending, read_heading
 from hvf.errors import InputError, clip
 
+TIME_NAMES = ("t", "time")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -23,8 +25,22 @@ class Source:
     @property
     def columns(self) -> list[Column]:
         """Every real signal that can be read. ``load`` says what is wrong with each of the others."""
+        return self._readable(signal for group in self.groups for signal in group.signals)
+
+    def times_for(self, group: Group) -> list[Column]:
+        """The columns called t or time that may be a group's: a sheet's own, but for a variable any in the file."""
+        groups = [group] if group.shape is None else self.groups
+        signals = (signal for each in groups for signal in each.signals)
+        return self._readable(signal for signal in signals if split_unit(signal.name)[0].lower() in TIME_NAMES)
+
+    def group_of(self, selector: str | int | None, variable: str | None = None) -> Group:
+        """The sheet, group or variable that holds a `column`."""
+        with reading(self.path):
+            return choosing.located(self.groups, selector, variable).group
+
+    def _readable(self, signals: Iterable[Signal]) -> list[Column]:
         found = []
-        for signal in (signal for group in self.groups for signal in group.signals if signal.numeric):
+        for signal in (signal for signal in signals if signal.numeric):
             try:
                 column = self.load(signal)
             except InputError:
@@ -42,7 +58,7 @@ class Source:
     def labels(self, selector: str | int, variable: str | None = None) -> list[str]:
         """A column's cells as text, whether they are words or numbers. A missing one is empty."""
         with reading(self.path):
-            cells = choosing.signal_named(self.groups, selector, variable).cells
+            cells = choosing.located(self.groups, selector, variable).signal.cells
         if cells is not None:
             return [cell.strip() for cell in cells.split("\n")]
         return ["" if np.isnan(value) else f"{value:.15g}" for value in self.column(selector, variable).values]
@@ -50,7 +66,7 @@ class Source:
     def complex_column(self, selector: str | int | None, variable: str | None = None) -> Column:
         """As ``column``, but the values keep any imaginary part. A real signal stays real, so that callers can tell."""
         with reading(self.path):
-            signal = choosing.signal_named(self.groups, selector, variable)
+            signal = choosing.located(self.groups, selector, variable).signal
         return self.load(signal)
 
     def table(self, selector: str | None) -> Array:

@@ -10,15 +10,19 @@ from hvf.data.dialect import UNSTATED, Dialect
 from hvf.data.files import DataFile, reading
 from hvf.data.opening import read
 from hvf.data.source import Source
+from hvf.data.time_headings import as_time
 from hvf.data.uff.datasets import datasets_of
 from hvf.data.uff.modes import modes_in
 from hvf.data.variables import is_sparse
 from hvf.errors import Fault, InputError
+from hvf.language.units import DURATION, in_usual_case, parse_unit
 
 MAX_LISTED = 32
 """A variable with more signals than this is shown as a matrix only."""
 # Solvers write about 15 digits, so the two triangles may differ in the last few.
 _SYMMETRY = 1e-10
+EVEN = 0.01
+"""Printed times are rounded, so those whose steps differ by no more than this share are evenly spaced."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,10 @@ class AbscissaSummary:
 
 @dataclass(frozen=True)
 class SignalSummary:
-    """``peak`` is the value of largest size: with its sign if it is real, and its size if it is complex."""
+    """``peak`` is the value of largest size: with its sign if it is real, and its size if it is complex.
+
+    ``dt`` is the step that the file states, or else that of an even time column.
+    """
 
     variable: str | None
     number: int | None
@@ -97,9 +104,11 @@ def summarise(path: Path, dialect: Dialect = UNSTATED) -> FileSummary:
             faults += error.faults
             if not group.wrapped_only:
                 continue
-        for number, signal in _listed(source, group):
+        listed = _listed(source, group)
+        times = source.times_for(group) if listed else []
+        for number, signal in listed:
             try:
-                summary.signals.append(_signal(group, number, source.load(signal)))
+                summary.signals.append(_signal(group, number, source.load(signal), times))
             except InputError as error:
                 faults += error.faults
     if source.format == "UFF":
@@ -126,7 +135,7 @@ def _listed(source: Source, group: Group) -> list[tuple[int | None, Signal]]:
     return [(number, signal) for number, signal in enumerate(group.signals, 1) if signal.numeric]
 
 
-def _signal(group: Group, number: int | None, column: Column) -> SignalSummary:
+def _signal(group: Group, number: int | None, column: Column, times: list[Column]) -> SignalSummary:
     known = column.values[~np.isnan(column.values)]
     is_complex = bool(np.iscomplexobj(known))
     if is_complex:
@@ -137,7 +146,7 @@ def _signal(group: Group, number: int | None, column: Column) -> SignalSummary:
         name=column.name,
         samples=len(column.values),
         missing=len(column.values) - len(known),
-        dt=column.dt,
+        dt=column.dt or _step_beside(column, times),
         unit=column.unit,
         peak=float(known[np.argmax(np.abs(known))]) if len(known) else None,
         possible_unit=column.possible_unit,
@@ -146,6 +155,27 @@ def _signal(group: Group, number: int | None, column: Column) -> SignalSummary:
         abscissa=None if column.dt else _abscissa(column.abscissa),
         note=column.note,
     )
+
+
+def _step_beside(column: Column, times: list[Column]) -> float | None:
+    """In seconds, if just one of the time columns is as long as this one, and is evenly spaced."""
+    matching = [time for time in times if len(time.values) == len(column.values)]
+    if len(matching) != 1 or len(column.values) < 2:
+        return None
+    steps, seconds = np.diff(matching[0].values), _seconds_per_unit(as_time(matching[0]))
+    is_even = steps.min() > 0 and np.ptp(steps) <= EVEN * steps.mean()
+    return float(steps.mean() * seconds) if is_even and seconds else None
+
+
+def _seconds_per_unit(time: Column) -> float | None:
+    """None if its unit is in doubt, or is no time."""
+    if not time.unit:
+        return None if time.possible_unit else 1.0
+    try:
+        unit = parse_unit(in_usual_case(time.unit))
+    except ValueError:
+        return None
+    return unit.factor if unit.dimension == DURATION else None
 
 
 def _abscissa(axis: Abscissa | None) -> AbscissaSummary | None:

@@ -49,14 +49,24 @@ def column_of(context: Context, node: Node, selector: Node, keep_complex: bool =
     if not selector.is_scalar:
         raise context.refuse(selector, "Give a column's name, or its number from 1.")
     source = source_of(context, node)
-    chosen = selector.value if type(selector.value) is int or not selector else selector.text
-    variable = node["variable"].text or None
+    chosen, variable = _name_or_number(selector), node["variable"].text or None
     key = "column", id(source), chosen, variable, keep_complex  # many records may each take a few rows of it
     if key not in context.cache:
         with context.about_file(selector or node):
             read = source.complex_column if keep_complex else source.column
             context.cache[key] = read(chosen, variable)
     return context.cache[key]
+
+
+def time_columns(context: Context, node: Node) -> list[data.Column]:
+    """The file's own that may go with the signal in `column`."""
+    source = source_of(context, node)
+    with context.about_file(node["column"] or node):
+        return source.times_for(source.group_of(_name_or_number(node["column"]), node["variable"].text or None))
+
+
+def _name_or_number(selector: Node) -> str | int | None:
+    return selector.value if type(selector.value) is int or not selector else selector.text
 
 
 def chosen_rows(context: Context, node: Node, count: int) -> slice:

@@ -7,16 +7,14 @@ import numpy as np
 
 from hvf import data
 from hvf.arrays import Array
-from hvf.data.source import split_unit
 from hvf.errors import Fault
 from hvf.language.units import DURATION, PURE, Unit, is_weight_of, parse_unit
-from hvf.study.columns import chosen_rows, column_of, numbers, source_of, stated_unit
+from hvf.study.columns import chosen_rows, column_of, numbers, stated_unit, time_columns
 from hvf.study.context import Context, Refused
 from hvf.study.nodes import Node
 from hvf.study.sentinels import matching, sentinels
 from hvf.study.specs import SignalSpec
 
-TIME_NAMES = ("t", "time")
 PLACES_SHOWN = 8
 TYPED = 0.01
 """A factor or a step that someone typed, such as 9.8 for g, is within this share of the exact one."""
@@ -224,9 +222,7 @@ def _listed_time(context: Context, node: Node, count: int, rows: slice) -> Array
 
 
 def _check_against_time_column(context: Context, node: Node, step: float, rows: slice) -> None:
-    for column in source_of(context, node).columns:
-        if split_unit(column.name)[0].lower() not in TIME_NAMES:
-            continue
+    for column in time_columns(context, node):
         spacing = np.diff(column.values[rows])
         if not spacing.size or not (spacing > 0).all():
             continue

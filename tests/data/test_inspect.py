@@ -45,3 +45,28 @@ def test_the_table_fits_80_columns_and_keeps_text_as_text(write):
 def test_a_file_with_nothing_to_show_is_an_error(write):
     with pytest.raises(InputError, match="'oops' in 'x'"):
         run(write("x\n1.5\noops\n2.5\n"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "times", "dt"),
+    [
+        ("t", [0, 0.02, 0.04, 0.06], 0.02),
+        ("Time (ms)", [5, 10, 15, 20], 0.005),
+        ("t (s)", [0, 0.3333, 0.6667, 1], 1 / 3),
+        ("t", [0, 0.02, 0.06, 0.08], None),
+        ("t", [1, 1, 1, 1], None),
+        ("t", [0, 1, "NaN", 3], None),
+        ("t (mm)", [0, 1, 2, 3], None),
+        ("T (degC)", [0, 1, 2, 3], None),
+        ("load", [0, 1, 2, 3], None),
+    ],
+)
+def test_an_even_time_column_gives_the_step(write, heading, times, dt):
+    path = write("\n".join([f"{heading},x", *(f"{time},1.5" for time in times)]))
+    assert [signal["dt"] for signal in json.loads(run(path, "--json"))["signals"]] == pytest.approx([dt, dt])
+
+
+def test_the_step_of_a_variable_is_that_of_a_time_as_long(tmp_path):
+    np.savez(tmp_path / "a.npz", t=np.arange(5) / 4, x=np.ones(5), other=np.ones(7))
+    signals = json.loads(run(tmp_path / "a.npz", "--json"))["signals"]
+    assert {signal["name"]: signal["dt"] for signal in signals} == {"t": 0.25, "x": 0.25, "other": None}

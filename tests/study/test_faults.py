@@ -1,6 +1,7 @@
 """Each slip gives one fault, at its line, with its cause and fix."""
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -123,6 +124,20 @@ def test_a_fault_in_a_data_file_has_that_files_line(faults, write):
 def test_a_study_may_not_contradict_its_file(faults, write, signal, clue):
     write("t (s),ag (g)\n0,0\n0.1,1\n0.2,0\n0.3,0", "quake.csv")
     assert clue in faults(STUDY, f"data.quake.inputs.ag={{file: quake.csv, column: ag, {signal}}}")[0].message
+
+
+@pytest.mark.parametrize("choice", ["column: ag", "variable: slow, column: 2"])
+def test_dt_is_held_against_the_time_of_its_own_sheet_alone(load, faults, tmp_path, choice):
+    book = openpyxl.Workbook()
+    for title, name, step in (("fast", "other", 0.02), ("slow", "ag", 0.1)):
+        sheet = book.create_sheet(title)
+        sheet.append(["t (s)", f"{name} (g)"])
+        for row, value in enumerate([0, 1, 0.5, 0]):
+            sheet.append([row * step, value])
+    book.save(tmp_path / "runs.xlsx")
+    signal = f"data.quake.inputs.ag={{file: runs.xlsx, {choice}, dt: STEP}}"
+    assert load(STUDY, signal.replace("STEP", "0.1")).classes
+    assert "steps by 0.1," in faults(STUDY, signal.replace("STEP", "0.02"))[0].message
 
 
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(28))
