@@ -189,10 +189,16 @@ def _what_would_settle_it(result: StudyResult) -> list[str]:
 def _tally(result: StudyResult) -> str:
     counts = {status: len(result.with_status(status)) for status in reversed(Status)}
     parts = [f"{count} {status}" for status, count in counts.items() if count]
-    if counts[Status.VALIDATED] > 1 and not is_by_parts(result):
-        parts[-1] = f"{counts[Status.VALIDATED]} that the data cannot tell apart"
+    validated = counts[Status.VALIDATED]
+    if validated > 1 and not is_by_parts(result):
+        parts[-1] = f"{validated} that the data cannot tell apart"
+    elif validated > 1:
+        parts[-1] = f"{validated} that pass"
     tally = ", ".join(parts)
     line = f"Of {len(result.classes)} classes{' that it judged in full' if result.search else ''}: {tally}."
+    if validated > 1 and is_by_parts(result):
+        subject = "option" if result.inclusion is None else "optional parameter"
+        line += f" Those are not separate answers: go by the probability of each {subject}."
     if result.savings and result.savings > LEAST_SAVINGS:
         line += f" Falsifying first saved {result.savings:.0%} of the simulations."
     return line

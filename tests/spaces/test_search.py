@@ -49,6 +49,8 @@ def test_terms_that_the_data_cannot_tell_apart_are_grouped_in_the_headline(solve
     assert result["search"] is None
     assert inclusion(result) == pytest.approx(law.inclusion(0.1), abs=0.03)
     assert verdict.headline(from_document(result)).startswith("Validated. Present: c1 (>0.999); c2 or c3 (>0.999).")
+    tally = verdict.sentences(from_document(result))[-1]
+    assert "that pass. Those are not separate answers: go by the probability of each optional parameter." in tally
 
 
 def test_choices_are_searched_too(solve):
