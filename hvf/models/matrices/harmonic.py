@@ -99,10 +99,8 @@ class MatrixHarmonic(MatrixSimulator):
 def _modes(projection: Projection, factors: Array) -> tuple[Array, Array]:
     """All that `Projection.solve` finds, for each row, and NaN where it fails. Equal rows share one solve."""
     rows, which = np.unique(factors, axis=0, return_inverse=True)
-    mu, vectors = (
-        np.full((len(rows), projection.size), np.nan),
-        np.full((len(rows), *projection.parts[0].shape), np.nan),
-    )
+    mu = np.full((len(rows), projection.size), np.nan)
+    vectors = np.full((len(rows), projection.size, projection.size), np.nan)
     for k, row in enumerate(rows):
         found = projection.solve(row, projection.size)
         if found is not None:

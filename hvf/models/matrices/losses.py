@@ -25,17 +25,18 @@ class Losses:
         ratios, matrix, dashpots, loss = (columns(each, values, 1)[0] for each in exprs)
         squared, shapes = 1 / mu - counts.shift, vectors / np.sqrt(mu)
         stretched = (projection.stretches @ shapes) ** 2
+        of_elements = slice(len(factors) - len(dashpots), None)
         alone = factors.copy()
-        alone[len(alone) - len(dashpots) :] = 0
+        alone[of_elements] = 0
         found = projection.solve(alone, projection.size)
         if found is None or ratios.min() < 0:
             return np.full(len(mu), np.nan)
-        massive = found[0] > 0
-        own_mu, own_vectors = found[0][massive], found[1][:, massive]
+        massive = found.mu > 0
+        own_mu, own_vectors = found.mu[massive], found.vectors[:, massive]
         own_omega = np.sqrt(np.maximum(1 / own_mu - counts.shift, 0)) * (np.arange(len(own_mu)) >= counts.rigid)
         mass = np.tensordot(factors[: projection.masses], projection.parts[: projection.masses], 1)
         shares = (own_vectors.T @ mass @ shapes) ** 2 / own_mu[:, None]
         viscous = damping.modal(own_omega, counts.rigid, ratios) @ shares + dashpots @ stretched
         viscous += (shapes * (np.tensordot(matrix, projection.damping, 1) @ shapes)).sum(axis=0)
-        strain = squared - (factors - alone)[len(alone) - len(dashpots) :] @ stretched
+        strain = squared - factors[of_elements] @ stretched
         return viscous / (2 * np.sqrt(squared)) + loss * strain / (2 * squared)

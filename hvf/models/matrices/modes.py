@@ -33,13 +33,13 @@ class MatrixModes(MatrixSimulator):
                 found = projection.solve(factors[row], counts.rigid + wanted)
                 if found is None:
                     continue
-                free = _still_free(projection, found[0])
-                elastic = found[0][free : free + wanted]
+                free = _still_free(projection, found.mu)
+                elastic = found.mu[free : free + wanted]
                 mu[k, : len(elastic)] = elastic
-                shapes[row, : len(elastic)] = (sensors @ found[1]).T[free : free + wanted]
+                shapes[row, : len(elastic)] = (sensors @ found.vectors).T[free : free + wanted]
                 if self.losses:
                     own = {name: value[[row]] for name, value in values.items()}
-                    vectors = found[1][:, free : free + wanted]
+                    vectors = found.vectors[:, free : free + wanted]
                     ratios[row, : len(elastic)] = self.losses.ratios(projection, factors[row], elastic, vectors, own)
             inverse = np.divide(1, mu, out=np.full_like(mu, np.nan), where=mu > 0)
             frequencies[sets] = np.sqrt(np.maximum(inverse - counts.shift, 0)) / (2 * np.pi)
@@ -70,14 +70,18 @@ def _by_factor(projection: Projection, factors: Array, slopes: Pairs) -> Array |
     every = projection.solve(factors, projection.size)
     if found is None or every is None:
         return 0.0
-    free = _still_free(projection, found[0])
-    elastic = free + np.flatnonzero(found[0][free : free + len(slopes.values)])
-    mu, vectors = found[0][elastic], found[1][:, elastic]
+    free = _still_free(projection, found.mu)
+    elastic = free + np.flatnonzero(found.mu[free : free + len(slopes.values)])
+    mu, vectors = found.mu[elastic], found.vectors[:, elastic]
     by_vectors = slopes.vectors[:, : len(mu)] / np.sqrt(mu)
     by_mu = -slopes.values[: len(mu)] / (4 * np.pi * mu**2 * np.sqrt(1 / mu - counts.shift))
     by_mu -= (by_vectors * vectors).sum(axis=0) / (2 * mu)
-    pairs = (Pairs(values[None], shapes[None]) for values, shapes in (every, (mu, vectors), (by_mu, by_vectors)))
-    return projection.by_factor(*slopes_in_matrices(*pairs))
+    by_mass, by_shifted = slopes_in_matrices(
+        every=Pairs(every.mu[None], every.vectors[None]),
+        chosen=Pairs(mu[None], vectors[None]),
+        slopes=Pairs(by_mu[None], by_vectors[None]),
+    )
+    return projection.by_factor(by_mass, by_shifted)
 
 
 def _still_free(projection: Projection, mu: Array) -> int:

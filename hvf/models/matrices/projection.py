@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ UNCHECKED_REACH = 4
 """Where no check finds how many modes a coupled model needs, it takes those up to this many times the cutoff."""
 MOSTLY_KEPT = 0.1
 """A unit vector that a second pass leaves with less energy than this was only rounding."""
+
+
+class Solved(NamedTuple):
+    """One set's modes, slowest first: ``mu`` is 1/(ω² + σ), and ``vectors[r, modes]`` have φᵀ(K + σM)φ = 1."""
+
+    mu: Array
+    vectors: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +70,18 @@ class Projection:
         )
 
     @cached_property
-    def _terms(self) -> tuple[Array, Array]:
-        flat = self.parts.reshape(len(self.parts), -1)
-        return flat[: self.masses], np.vstack([self.counts.shift * flat[: self.masses], flat[self.masses :]])
+    def _mass_terms(self) -> Array:
+        """M per unit of each factor of mass, as flat rows."""
+        return self.parts.reshape(len(self.parts), -1)[: self.masses]
 
-    def solve(self, factors: Array, count: int) -> tuple[Array, Array] | None:
-        """One set's lowest modes, from Mφ = μ(K + σM)φ: μ = 1/(ω² + σ), and ``[r, count]`` with φᵀ(K + σM)φ = 1.
+    @cached_property
+    def _shifted_terms(self) -> Array:
+        """K + σM per unit of each factor, as flat rows."""
+        stiffness_terms = self.parts.reshape(len(self.parts), -1)[self.masses :]
+        return np.vstack([self.counts.shift * self._mass_terms, stiffness_terms])
+
+    def solve(self, factors: Array, count: int) -> Solved | None:
+        """One set's lowest ``count`` modes, from Mφ = μ(K + σM)φ.
 
         That form takes massless DOFs (μ = 0) and rigid-body modes alike. None if the set is unstable.
         """
@@ -77,8 +90,8 @@ class Projection:
         size, count = self.size, min(count, self.size)
         if not np.isfinite(factors).all():
             return None
-        mass = (factors[: self.masses] @ self._terms[0]).reshape(size, size).T
-        shifted = (factors @ self._terms[1]).reshape(size, size).T
+        mass = (factors[: self.masses] @ self._mass_terms).reshape(size, size).T
+        shifted = (factors @ self._shifted_terms).reshape(size, size).T
         if factors[: self.masses].min() < 0 and np.linalg.eigvalsh(mass)[0] < -NEGATIVE_MASS * np.abs(mass).max():
             return None
         if FEW_MODES * count < size:
@@ -90,12 +103,12 @@ class Projection:
         if failed or not 0 < mu[-1] * self.counts.shift < 1 + (RIGID_ROUNDING if self.counts.rigid else ROUNDING):
             return None
         mu = mu[::-1][:count]
-        return np.where(mu > MASSLESS * mu[0], mu, 0.0), np.ascontiguousarray(vectors[:, ::-1][:, :count])
+        return Solved(np.where(mu > MASSLESS * mu[0], mu, 0.0), np.ascontiguousarray(vectors[:, ::-1][:, :count]))
 
     def by_factor(self, by_mass: Array, by_shifted: Array) -> Array:
         """From one set's slopes in M and in K + σM, its slope in each factor."""
-        slopes = self._terms[1] @ by_shifted.ravel()
-        slopes[: self.masses] += self._terms[0] @ by_mass.ravel()
+        slopes = self._shifted_terms @ by_shifted.ravel()
+        slopes[: self.masses] += self._mass_terms @ by_mass.ravel()
         return slopes
 
     def loads(self, factors: Array, loaded: Sequence[int]) -> Array:

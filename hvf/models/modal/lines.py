@@ -118,7 +118,8 @@ def periodogram_system(count: int, quantity: str, common: bool, correlated: bool
 
     pairs = driving(count, common, correlated)
     dt, samples, floor = parameters(3)
-    modes = [_Mode(omega, zeta, {}, quantity) for omega, zeta in zip(parameters(count), parameters(count), strict=True)]
+    omegas, zetas = parameters(count), parameters(count)
+    modes = [_Mode(omega, zeta, {}, quantity) for omega, zeta in zip(omegas, zetas, strict=True)]
     reals = parameters(len(pairs))
     imaginaries = parameters(len(pairs)) if correlated else [ZERO] * len(pairs)
     for (mode, source), real, imaginary in zip(pairs, reals, imaginaries, strict=True):

@@ -58,4 +58,5 @@ class ModalPeriodogram(PeriodogramSimulator):
         shared = np.empty((count, 3))
         shared[:, 0], shared[:, 1] = np.where(poles.sound, record.dt, np.nan), record.samples
         shared[:, 2:] = noise_floor(self.deviances.sigma, record.dt, values) if self.deviances else 0.0
-        return np.hstack([shared, poles.omega, poles.zeta, weights.real, *[weights.imag] * forces.correlated])
+        parts = [weights.real, weights.imag] if forces.correlated else [weights.real]
+        return np.hstack([shared, poles.omega, poles.zeta, *parts])

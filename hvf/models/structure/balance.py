@@ -11,7 +11,18 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from hvf.kernel import State
-from hvf.language.expressions import ONE, ZERO, Expr, call, number, substitute, substitute_all, symbol
+from hvf.language.expressions import (
+    ONE,
+    ZERO,
+    Expr,
+    maximum,
+    minimum,
+    number,
+    substitute,
+    substitute_all,
+    symbol,
+    where,
+)
 from hvf.models.structure.laws import Response
 from hvf.models.structure.local import LOCAL, RATE, STRETCH, relaxes
 
@@ -24,6 +35,7 @@ SLACK = 1e-9
 RESOLUTION = 1e-10
 """A change of stretch under this share of the stretch is too near rounding to give a slope."""
 TINY = 1e-30
+"""Keeps a time, a stretch or a slope that is divided by above 0."""
 
 U = symbol(STRETCH)
 FORCE = symbol(f"{LOCAL}common force")
@@ -61,11 +73,11 @@ class _Part:
         """Of loading, unloading and rest. From the steepest slope, a trial falls short and not far beyond."""
         pushed = self.at(start.stretch + reach).force - start.force
         pulled = start.force - self.at(start.stretch - reach).force
-        return call("max", call("max", abs(pushed), abs(pulled)) / reach, self.response.stiffness)
+        return maximum(maximum(abs(pushed), abs(pulled)) / reach, self.response.stiffness)
 
 
-def _stepped(states: Sequence[State], where: Mapping[str, Expr], duration: Expr) -> dict[str, Expr]:
-    rates = substitute_all([state.rate for state in states], where)
+def _stepped(states: Sequence[State], standing: Mapping[str, Expr], duration: Expr) -> dict[str, Expr]:
+    rates = substitute_all([state.rate for state in states], standing)
     return {s.name: s.limited(symbol(s.name) + duration * rate) for s, rate in zip(states, rates, strict=True)}
 
 
@@ -81,7 +93,7 @@ def balanced(responses: Mapping[Expr, Response]) -> Response:
     elapsed = ONE
     if any(relaxes(state) for response in responses.values() for state in response.states):
         states += [State(CLOCK.name, ZERO, ONE), State(LAST_TIME.name, ZERO, update=CLOCK)]
-        elapsed = call("max", CLOCK - LAST_TIME, TINY)
+        elapsed = maximum(CLOCK - LAST_TIME, TINY)
     parts = [_Part(response, last, elapsed) for last, response in responses.items()]
     points, force = _shares(parts)
     for part, point in zip(parts, points, strict=True):
@@ -98,15 +110,15 @@ def _shares(parts: Sequence[_Part]) -> tuple[list[_Point], Expr]:
     reach = abs(U - sum((part.last for part in parts), ZERO)) + finest
     slopes = [part.steepest(point, reach) for part, point in zip(parts, best, strict=True)]
     least = SLACK * sum(slopes, ZERO) + TINY
-    slopes = [call("max", slope, least) for slope in slopes]
+    slopes = [maximum(slope, least) for slope in slopes]
     unbalance = number(math.inf)
     for _ in range(ITERATIONS):
         trials = [part.at(stretch) for part, stretch in zip(parts, _on_lines(best, slopes), strict=True)]
         slopes = [_secant(*known, finest) for known in zip(best, trials, slopes, strict=True)]
         found = sum((abs(one.force - other.force) for one, other in pairwise(trials)), ZERO)
-        worse = call(">", found, unbalance)
+        worse = found > unbalance
         best = [_chosen(worse, old, new) for old, new in zip(best, trials, strict=True)]
-        unbalance = call("min", found, unbalance)
+        unbalance = minimum(found, unbalance)
     return best, best[0].force + _gain(best, slopes)
 
 
@@ -127,9 +139,9 @@ def _on_lines(points: Sequence[_Point], slopes: Sequence[Expr]) -> list[Expr]:
 
 def _secant(old: _Point, new: _Point, slope: Expr, finest: Expr) -> Expr:
     moved = new.stretch - old.stretch
-    secant = call("max", (new.force - old.force) / moved, slope / SOFTENING)
-    return call("where", call(">", abs(moved), finest), secant, slope)
+    secant = maximum((new.force - old.force) / moved, slope / SOFTENING)
+    return where(abs(moved) > finest, secant, slope)
 
 
 def _chosen(condition: Expr, yes: _Point, no: _Point) -> _Point:
-    return _Point(call("where", condition, yes.stretch, no.stretch), call("where", condition, yes.force, no.force))
+    return _Point(where(condition, yes.stretch, no.stretch), where(condition, yes.force, no.force))

@@ -12,7 +12,7 @@ from hvf.language.reverse import Slopes, slopes_of, summed
 from hvf.models.eigen import Pairs
 from hvf.models.equations import Linearised
 from hvf.models.harmonic import table
-from hvf.models.structure.lumped import Coupling, Lumped
+from hvf.models.structure.lumped import Coupling, Lumped, UndampedModes
 
 MASS_TERM, STIFFNESS_TERM = "rayleigh mass term", "rayleigh stiffness term"
 
@@ -59,7 +59,8 @@ class ModalDamping:
         lumped, ratios = self.lumped, self._ratios(values, count)
         entries = [by_derived.get(modal_term(*dofs), np.zeros(count)) for dofs in product(lumped.masses, repeat=2)]
         by_matrix = np.column_stack(entries).reshape(count, len(lumped.masses), -1)
-        omega, shapes = lumped.modes(values, count)
+        modes = lumped.modes(values, count)
+        omega, shapes = modes
         mass = lumped.mass(values, count)[:, :, None]
         pushed = (by_matrix + by_matrix.swapaxes(1, 2)) @ (mass * shapes)
         by_product = (pushed * mass * shapes).sum(axis=1)  # the slope in ζω
@@ -67,7 +68,7 @@ class ModalDamping:
         weights = [*(by_product * omega).T, *(by_inertia * shapes).sum(axis=2).T]
         direct = slopes_of([*self._by_mode, *lumped.masses.values()], weights, values)
         by_modes = Pairs(by_product * ratios, by_inertia * mass)
-        return summed([direct, lumped.gradient(values, (omega, shapes), slice(None), by_modes)])
+        return summed([direct, lumped.gradient(values, modes, slice(None), by_modes)])
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,13 @@ class RayleighTerms:
 
     def linearised(self, values: Values, count: int) -> Linearised:
         modes = self.substructure.modes(values, count)
-        return Linearised(self._terms(modes[0]), partial(self._pulled_back, values, modes))
+        return Linearised(self._terms(modes.omega), partial(self._pulled_back, values, modes))
 
-    def _pulled_back(self, values: Values, modes: tuple[Array, Array], by_derived: Slopes) -> Slopes:
-        omega, unmoved = modes[0][:, self._columns], np.zeros(len(modes[0]))
+    def _pulled_back(self, values: Values, modes: UndampedModes, by_derived: Slopes) -> Slopes:
+        omega, unmoved = modes.omega[:, self._columns], np.zeros(len(modes.omega))
         by_mass, by_stiffness = (by_derived.get(name, unmoved)[:, None] for name in (MASS_TERM, STIFFNESS_TERM))
         by_omega = 2 * (by_mass * omega[:, ::-1] ** 2 - by_stiffness) / omega.sum(axis=1, keepdims=True) ** 2
-        by_shapes = np.zeros_like(modes[1][:, :, self._columns])
+        by_shapes = np.zeros_like(modes.shapes[:, :, self._columns])
         return self.substructure.gradient(values, modes, self._columns, Pairs(by_omega, by_shapes))
 
 

@@ -101,7 +101,7 @@ class LumpedHarmonic(Simulator):
         lumped, size = self.lumped, len(self.loads)
         mass = lumped.mass(values, count)[:, :size]
         stiffness = lumped.matrix(lumped.springs, values, count)
-        omega, _ = undamped_modes(mass, stiffness[:, :size, :size])
+        omega = undamped_modes(mass, stiffness[:, :size, :size]).omega
         losses = [Coupling(link.axis, link.loss) for link in self.links.values() if link.loss != ZERO]
         stiffness = stiffness + 1j * lumped.matrix(losses, values, count)
         return np.where(np.isnan(omega), np.nan, mass), self.damping.matrix(lumped, values, count), stiffness

@@ -10,6 +10,7 @@ from hvf.language.expressions import ONE, ZERO, Expr
 from hvf.models.structure.vectors import MINUS_ONE, Vector
 
 _DEEPEST_PRODUCT = 8
+"""A factor is sought through so many nested products. One that lies deeper only costs an operation more."""
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ ROUNDING = 1e-12
 """An ω² under this share of the highest is 0."""
 PARALLEL = 1e-9
 """Axes that differ by less than this hold the same motion."""
+
+
+class UndampedModes(NamedTuple):
+    """``omega[n, modes]``, rising and NaN for an unstable set, and ``shapes[n, m, modes]`` of unit modal mass."""
+
+    omega: Array
+    shapes: Array
 
 
 @dataclass(frozen=True)
@@ -96,17 +104,19 @@ class Lumped:
         squared[~sound] = np.nan
         return squared
 
-    def modes(self, values: Values, count: int) -> tuple[Array, Array]:
-        """As `undamped_modes` gives them."""
+    def modes(self, values: Values, count: int) -> UndampedModes:
         return undamped_modes(self.mass(values, count), self.matrix(self.springs, values, count))
 
-    def gradient(self, values: Values, modes: tuple[Array, Array], chosen: slice | list[int], slopes: Pairs) -> Slopes:
+    def gradient(self, values: Values, modes: UndampedModes, chosen: slice | list[int], slopes: Pairs) -> Slopes:
         """From some quantity's ``slopes`` in ω and in the shapes of the ``chosen`` among the `modes`."""
         omega, shapes = modes
         own = omega[:, chosen]
         by_squared = np.divide(slopes.values, 2 * own, out=np.zeros(own.shape), where=own > 0)
-        pairs = Pairs(omega**2, shapes), Pairs(own**2, shapes[:, :, chosen])
-        by_stiffness, by_mass = slopes_in_matrices(*pairs, Pairs(by_squared, slopes.vectors))
+        by_stiffness, by_mass = slopes_in_matrices(
+            every=Pairs(omega**2, shapes),
+            chosen=Pairs(own**2, shapes[:, :, chosen]),
+            slopes=Pairs(by_squared, slopes.vectors),
+        )
         weights = [by_stiffness[:, i, j] for i, j in self._entries] + list(np.einsum("nii->in", by_mass))
         return slopes_of([*self._entries.values(), *self.masses.values()], weights, values)
 
@@ -129,15 +139,15 @@ def _normalised(mass: Array, stiffness: Array) -> tuple[Array, Array]:
         return stiffness * scale[:, :, None] * scale[:, None, :], scale
 
 
-def undamped_modes(mass: Array, stiffness: Array) -> tuple[Array, Array]:
-    """ω ``[n, modes]``, rising and NaN for an unstable set, and shapes of unit modal mass ``[n, m, modes]``."""
+def undamped_modes(mass: Array, stiffness: Array) -> UndampedModes:
+    """From the diagonal of M ``[n, m]``, and K ``[n, m, m]``."""
     matrices, scale = _normalised(mass, stiffness)
     sound = np.isfinite(matrices).all(axis=(1, 2))
     matrices[~sound] = 0
     squared, vectors = np.linalg.eigh(matrices)
     sound &= squared[:, 0] >= -ROUNDING * squared[:, -1]
     omega = np.where(sound[:, None], np.sqrt(np.maximum(squared, 0)), np.nan)
-    return omega, vectors * scale[:, :, None]
+    return UndampedModes(omega, vectors * scale[:, :, None])
 
 
 def damping_ratios(omega: Array, shapes: Array, damping: Array, loss: Array) -> Array:

@@ -82,19 +82,20 @@ def imk(
 
     # Where it begins to unload, it marks the point and grows softer.
     unloads = loading * (here.force < 0)
-    losses = [loss(lambda_unloading, unloads, k)]
-    k = memory.keep(k, maximum(k * (1 - losses[0]), TINY))
+    softening = loss(lambda_unloading, unloads, k)
+    k = memory.keep(k, maximum(k * (1 - softening), TINY))
     unloaded = Point(here.stretch - here.force / k, ZERO)
 
     # Where the force passes zero an excursion ends, and the side ahead deteriorates.
     crosses = (here.force < 0) * (move.end >= unloaded.stretch)
-    losses += [loss(capacity, crosses, k) for capacity in (lambda_strength, lambda_cap, lambda_reloading)]
-    strength_left, cap_left = strength.ahead * (1 - losses[1]), cap.ahead * (1 - losses[2])
+    weakening, cap_loss = loss(lambda_strength, crosses, k), loss(lambda_cap, crosses, k)
+    further = loss(lambda_reloading, crosses, k)
+    strength_left, cap_left = strength.ahead * (1 - weakening), cap.ahead * (1 - cap_loss)
     hardening = _Line(strength_left * (yield_force - strength_left * k_post * yield_stretch), strength_left * k_post)
     fall = (yield_force + k_post * plastic_stretch) / post_cap_stretch
     falling = _Line(cap_left * fall * (yield_stretch + plastic_stretch + post_cap_stretch), -fall)
     backbone = _Backbone(hardening, falling, residual * yield_force)
-    target = backbone.point(peak.ahead * (1 + losses[3]))
+    target = backbone.point(peak.ahead * (1 + further))
 
     # It reloads by way of the last turn on that side, if that lies above the straight line to the target.
     turn = Point(turn_u.ahead, turn_f.ahead)
@@ -102,8 +103,9 @@ def imk(
     turn = turn.replaced(crosses * (1 - above * (turn.force < target.force)), target)
     path = Polyline.onward([here, unloaded, turn, target, backbone.cap, backbone.floor])
 
+    exhausted = sum(each >= 1 for each in (softening, weakening, cap_loss, further))
     fails = (ultimate_stretch > 0) * (abs(U) >= ultimate_stretch)
-    fails += (residual <= 0) * (move.end >= backbone.floor.stretch) + sum(each >= 1 for each in losses)
+    fails += (residual <= 0) * (move.end >= backbone.floor.stretch) + exhausted
     stands = memory.keep(intact, where(fails, 0, intact))
     memory.keep(f, where(stands, move.direction * path.force(move.end), 0))
     memory.keep(energy, where(stands, energy + path.work(move.end), energy))
