@@ -23,7 +23,8 @@ class File:
 
 
 def write(folder: Path, name: str, content: bytes, executable: bool = False) -> None:
-    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "wb", opener=lambda path, flags: os.open(path, flags, 0o777 if executable else 0o666)) as file:
         file.write(content)
 

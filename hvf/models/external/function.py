@@ -11,7 +11,8 @@ from hvf.models.external.reads import Read, Reads, has_changed
 from hvf.models.external.solver import Case, Given, Outcome, Solver
 from hvf.models.external.worker import Failed, Lost, Worker
 
-VECTOR = 128
+MOST_SETS = 128
+"""In one call of a vectorised function."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Function(Solver):
 
     @property
     def group(self) -> int:
-        return VECTOR if self.vectorised else 1
+        return MOST_SETS if self.vectorised else 1
 
     @property
     def purpose(self) -> object:
@@ -69,9 +70,8 @@ class Function(Solver):
             if not self.vectorised:
                 return [self.taken(given, wanted)]
             for name, (time, values) in given.items():
-                if values.shape[:1] != (case.count,) or (
-                    time is not None and time.shape[:-1] not in ((), (case.count,))
-                ):
+                times_fit = time is None or time.shape[:-1] in ((), (case.count,))
+                if values.shape[:1] != (case.count,) or not times_fit:
                     raise Failed(f"'{name}' has the shape {values.shape}, but a row per parameter set is needed.")
             return [self._row(given, wanted, row) for row in range(case.count)]
 

@@ -7,6 +7,9 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.models.external.worker import Failed
 
+ROUNDED_STEP, ROUNDED_INSTANT = 1e-3, 1e-9
+"""Printed times are rounded, so output may fall short by this share of a step; a lone time, by these seconds."""
+
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
@@ -23,7 +26,8 @@ class Wanted:
             raise Failed(f"'{self.name}' has the shape {values.shape}, but one value per time is needed.")
         values = values.ravel()
         taken = self._by_row(values, told) if time is None else self._by_time(time.ravel(), values)
-        if not (finite := np.isfinite(taken)).all():
+        finite = np.isfinite(taken)
+        if not finite.all():
             raise Failed(f"'{self.name}' is not a finite number at sample {finite.argmin() + 1} of {len(taken)}.")
         return taken
 
@@ -44,7 +48,7 @@ class Wanted:
         steps = np.diff(time)
         if not np.isfinite(time).all() or (steps <= 0).any():
             raise Failed(f"The times of '{self.name}' do not rise from row to row. Write them with more digits.")
-        early, late = 1e-3 * steps[[0, -1]] if len(steps) else (1e-9, 1e-9)  # printed times are rounded
+        early, late = ROUNDED_STEP * steps[[0, -1]] if len(steps) else (ROUNDED_INSTANT, ROUNDED_INSTANT)
         if self.times[0] < time[0] - early or self.times[-1] > time[-1] + late:
             raise Failed(
                 f"'{self.name}' covers {time[0]:g} to {time[-1]:g} s, but {self.times[0]:g} to {self.times[-1]:g} s "
@@ -67,4 +71,6 @@ class Conversion:
                 raise Failed(f"'{name}' has {len(values):,} rows, but `rows` goes up to {self.rows[1]:,}.")
             part = slice(self.rows[0] - 1, self.rows[1])
             time, values = None if time is None else time[part], values[part]
-        return np.arange(len(values)) * self.dt if self.dt else time, values * self.factor
+        if self.dt:
+            time = np.arange(len(values)) * self.dt
+        return time, values * self.factor

@@ -17,7 +17,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from hvf import stopping
 from hvf.models.external.launch import launch, nursery
@@ -27,8 +27,13 @@ from hvf.stopping import SolverBroken
 LEAK = 256 << 20
 """The bytes by which a worker may grow after its first call, before it is replaced."""
 LEAST_FREE = 1 << 20
+"""A disk with fewer free bytes than this counts as full."""
 TAIL = 1500
+"""The bytes at the end of what a solver printed that go into a message."""
 END_TIME = 10.0
+"""The seconds that a worker gets to end with all that it started."""
+POLL_TIME = 0.05
+"""The seconds between looks at whether the run was stopped, while a call lasts."""
 FROM_OUTSIDE = ("SIGHUP", "SIGINT", "SIGKILL", "SIGTERM", "SIGXCPU", "SIGXFSZ")
 """Signals that a person, a scheduler or the system sends. A solver's own crash raises others."""
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|File too large")
@@ -46,6 +51,14 @@ class Crashed(Failed):
     """The solver took a worker down that had made other calls, so those may be to blame."""
 
 
+class _Reply(NamedTuple):
+    """An ``outcome`` with its ``content``, as in `child/tasks.py`, and the worker's peak ``memory`` in bytes."""
+
+    outcome: str
+    content: Any
+    memory: int
+
+
 class Worker:
     """``purpose`` tells which function it has loaded, if any, and ``fit`` whether it can make another call.
 
@@ -57,9 +70,11 @@ class Worker:
         self.scratch = Path(tempfile.gettempdir()).resolve() / f"hvf-{uuid.uuid4().hex}"
         self.hidden = [self.scratch]
         self.log = ReadLog(self.scratch)
-        self._memory = 0
-        self._replies: queue.SimpleQueue[tuple[str, Any, int]] = queue.SimpleQueue()
-        (asked, requests), (replies, answering), (watched, lifeline) = os.pipe(), os.pipe(), os.pipe()
+        self._first_memory = 0
+        self._replies: queue.SimpleQueue[_Reply] = queue.SimpleQueue()
+        asked, requests = os.pipe()
+        replies, answering = os.pipe()
+        watched, lifeline = os.pipe()
         self._requests, self._lifeline = os.fdopen(requests, "wb"), os.fdopen(lifeline, "wb")
         self._listener = threading.Thread(target=self._listen, args=[os.fdopen(replies, "rb")], daemon=True)
         try:
@@ -74,8 +89,8 @@ class Worker:
         with replies:
             with suppress(Exception):  # a reply that is cut short can fail in any way
                 while True:
-                    self._replies.put(pickle.load(replies))
-            self._replies.put(("gone", None, 0))
+                    self._replies.put(_Reply(*pickle.load(replies)))
+            self._replies.put(_Reply("gone", None, 0))
             replies.read()
 
     def ask(self, task: str, *arguments: object, timeout: float | None = None) -> Any:
@@ -85,8 +100,10 @@ class Worker:
             self._requests.write(pickle.dumps((task, arguments)))
             self._requests.flush()
         outcome, content, memory = self._reply(timeout)
-        self._memory = self._memory or (memory if self.calls else 0)
-        self.fit = outcome in ("done", "failed", "died") and (not self._memory or memory < self._memory + LEAK)
+        if self.calls and not self._first_memory:
+            self._first_memory = memory
+        has_leaked = self._first_memory > 0 and memory >= self._first_memory + LEAK
+        self.fit = outcome in ("done", "failed", "died") and not has_leaked
         if outcome == "done":
             return content
         if outcome == "disk":
@@ -96,16 +113,17 @@ class Worker:
         if outcome == "crashed":
             raise _ending(content, "", Crashed if self.calls > 1 else Failed)
         if outcome == "died":
-            raise _ending(content[0], content[1], Failed)
+            code, said = content
+            raise _ending(code, said, Failed)
         raise {"failed": Failed, "lost": Lost, "broken": SolverBroken}[outcome](content)
 
-    def _reply(self, timeout: float | None) -> tuple[str, Any, int]:
+    def _reply(self, timeout: float | None) -> _Reply:
         waited = 0.0
         while timeout is None or waited < timeout:
             stopping.check()
             before = time.monotonic()
             with suppress(queue.Empty):
-                return self._replies.get(timeout=0.05)
+                return self._replies.get(timeout=POLL_TIME)
             waited += min(time.monotonic() - before, 1.0)  # a job that was suspended has not used its time
         raise Lost(f"It did not end within the `timeout` of {timeout:g} s.")
 
@@ -113,7 +131,8 @@ class Worker:
     def folder(self) -> Iterator[Path]:
         """A fresh folder for one call, and empty logs."""
         self.calls += 1
-        self.hidden.append(folder := self.scratch / f"call-{self.calls}")
+        folder = self.scratch / f"call-{self.calls}"
+        self.hidden.append(folder)
         try:
             for name in ("stdout", "stderr"):
                 os.truncate(self.scratch / name, 0)
@@ -208,7 +227,8 @@ def borrowed_worker(purpose: object, most_calls: int, fresh: bool = False) -> It
 
 def dismiss_idle() -> None:
     with _lock:
-        workers, _idle[:] = _idle[:], []
+        workers = _idle.copy()
+        _idle.clear()
     for worker in workers:
         worker.end()
     nursery.close()

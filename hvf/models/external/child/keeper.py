@@ -27,7 +27,8 @@ def watch(scratch: str, lifeline: int, requests: int, report_death: Callable[[in
         threading.Thread(target=_watch_on_windows, args=(lifeline,), daemon=True).start()
         return
     _control(ADOPT_ORPHANS, 1)
-    if not (solver := os.fork()):
+    solver = os.fork()
+    if not solver:
         os.close(lifeline)
         _control(SET_DEATH_SIGNAL, signal.SIGKILL)
         return

@@ -19,8 +19,11 @@ def serve(work: Callable[[str, int], None]) -> None:
 
     orders = socket.socket(fileno=os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for the workers here
-    while (order := socket.recv_fds(orders, 1 << 16, 3))[0]:
-        requests, replies, lifeline = order[1]
+    while True:
+        scratch, pipes, _, _ = socket.recv_fds(orders, 1 << 16, 3)
+        if not scratch:
+            return
+        requests, replies, lifeline = pipes
         with suppress(BlockingIOError):  # no process can be had; hvf sees the pipes close
             if not os.fork():
                 try:
@@ -30,8 +33,8 @@ def serve(work: Callable[[str, int], None]) -> None:
                     for stream, pipe in enumerate((requests, replies)):
                         os.dup2(pipe, stream)
                         os.close(pipe)
-                    work(pickle.loads(order[0]), lifeline)
+                    work(pickle.loads(scratch), lifeline)
                 finally:
                     os._exit(0)
-        for pipe in order[1]:
+        for pipe in pipes:
             os.close(pipe)

@@ -151,8 +151,10 @@ def _touched(event: str, arguments: tuple[Any, ...]) -> Iterator[tuple[str, Any]
         yield from (("read", word) for word in words if os.path.isfile(word))
     elif event in ("os.listdir", "os.scandir"):
         yield "list", arguments[0]
+    elif event == "os.rename":
+        yield "write", arguments[1]
     else:
-        yield "write", arguments[event == "os.rename"]
+        yield "write", arguments[0]
 
 
 def _source_of(path: str) -> str:

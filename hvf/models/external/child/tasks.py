@@ -6,6 +6,7 @@ The outcomes: "done"; "failed", for these parameters; "lost", for a cause that m
 
 import errno
 import os
+import signal
 import subprocess
 import sys
 import traceback
@@ -108,7 +109,7 @@ def load(path: str, source: bytes, name: str, scratch: str) -> Reply:
 
 def call(folder: str, parameters: dict[str, Any], record: dict[str, Any]) -> Reply:
     """The content has, per output, its times (or None) and its values."""
-    inputs = Named({name: SimpleNamespace(**signal) for name, signal in record["inputs"].items()})
+    inputs = Named({name: SimpleNamespace(**fields) for name, fields in record["inputs"].items()})
     wanted = list(record["times"])
     os.chdir(folder)
     _recorder.begin()
@@ -179,7 +180,7 @@ def command(folder: str, arguments: list[str]) -> Reply:
     code = process.wait()
     if sys.platform != "win32":
         with suppress(OSError):
-            os.killpg(process.pid, 9)
+            os.killpg(process.pid, signal.SIGKILL)
     if code in (126, 127):
         return "broken", f"It ended with exit code {code}: a program is missing, or may not be run."
     return ("died", (code, "")) if code else ("done", None)
