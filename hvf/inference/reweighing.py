@@ -16,8 +16,15 @@ from hvf.inference.sample import log_sum_exp
 LEAST_EFFECTIVE = 20
 DIFFERENCE = 1e-4
 MOST_STEPS, SETTLED = 15, 0.1
-HOPELESS = 30.0
+HOPELESS, GAINS_TO_COME = 30.0, 10
 """A climb ends if it would stay this far under the true model's log-likelihood, even with ten times its next gain."""
+SHORTENING = 3
+"""A step that fails is divided by this."""
+SHORT = 5.0
+"""A peak this far under the true model's log-likelihood may be a side peak. The true class's own seldom is so low."""
+ANOTHER_PEAK = 2.0
+"""A climb that ends this much higher than an earlier one has found another peak."""
+MOST_STARTS = 24
 DRAWS = 16
 NUMBERS_AT_ONCE = 1 << 22
 
@@ -40,6 +47,21 @@ class Tests:
 
 
 @dataclass(frozen=True, eq=False)
+class _Peaks:
+    """One for each test: at ``x[n, d]``, the log posterior has these ``heights`` and ``curvatures``."""
+
+    x: Array
+    heights: Array
+    curvatures: Array
+
+    def take(self, rows: Array, others: "_Peaks", chosen: Array) -> None:
+        """Put the ``chosen`` of the others in these rows."""
+        self.x[rows] = others.x[chosen]
+        self.heights[rows] = others.heights[chosen]
+        self.curvatures[rows] = others.curvatures[chosen]
+
+
+@dataclass(frozen=True, eq=False)
 class Pool:
     """Draws ``x[m, d]``, with what each has ``predicted[m, N]``: NaN if it failed. ``respond`` predicts for new x."""
 
@@ -50,16 +72,21 @@ class Pool:
     def log_evidences(self, tests: Tests, own_rows: Array | None, rng: np.random.Generator) -> Array:
         """``own_rows`` has the draw that each test was made from, if it is of this pool. That draw has no say."""
         values = self._log_likelihoods(tests)
-        if own_rows is not None and self.x.shape[1]:
+        count, dimension = self.x.shape
+        if own_rows is not None and dimension:
             values[np.arange(len(values)), own_rows] = -np.inf
         total = log_sum_exp(values)
-        found = total - np.log(len(self.x))
-        unsure = np.flatnonzero(~(2 * total - log_sum_exp(2 * values) > np.log(LEAST_EFFECTIVE)))
-        size = max(NUMBERS_AT_ONCE // (self.predicted.shape[1] * max(self.x.shape[1] + 1, DRAWS)), 1)
-        for first in range(0, len(unsure) if self.x.shape[1] else 0, size):
+        found = total - np.log(count)
+        if not dimension:
+            return found
+        log_effective_size = 2 * total - log_sum_exp(2 * values)
+        unsure = np.flatnonzero(~(log_effective_size > np.log(LEAST_EFFECTIVE)))
+        size = max(NUMBERS_AT_ONCE // (self.predicted.shape[1] * max(dimension + 1, DRAWS)), 1)
+        for first in range(0, len(unsure), size):
             rows = unsure[first : first + size]
-            starts = self.x[np.argmax(values[rows] - 0.5 * squares(self.x), axis=1)]
-            found[rows] = self._about_peaks(tests.at(rows), starts, rng)
+            some = tests.at(rows)
+            peaks = self._highest_peaks(some, values[rows] - 0.5 * squares(self.x))
+            found[rows] = self._about_peaks(some, peaks, rng)
         return found
 
     def _log_likelihoods(self, tests: Tests) -> Array:
@@ -76,23 +103,48 @@ class Pool:
         """From ``[n, models, d]`` to ``[n, models, N]``."""
         return self.respond(x.reshape(-1, x.shape[2])).reshape(*x.shape[:2], -1)
 
-    def _about_peaks(self, tests: Tests, starts: Array, rng: np.random.Generator) -> Array:
+    def _highest_peaks(self, tests: Tests, log_posteriors: Array) -> _Peaks:
+        """From each test's best draw by ``log_posteriors[tests, draws]``; where that falls short, from the next best.
+
+        A class that is simply wrong falls short from every start. So the search ends once as many climbs in a row as
+        there are tests have found no higher peak.
+        """
+        untried = log_posteriors.copy()
+
+        def next_starts(rows: Array) -> Array:
+            best = untried[rows].argmax(axis=1)
+            untried[rows, best] = -np.inf
+            return self.x[best]
+
+        peaks = self._climbed(tests, next_starts(np.arange(len(untried))))
+        fruitless = 0
+        for _ in range(MOST_STARTS - 1):
+            short = np.flatnonzero(peaks.heights < tests.true_log_likelihood - SHORT)
+            if not short.size or fruitless >= len(untried):
+                break
+            again = self._climbed(tests.at(short), next_starts(short))
+            matters = again.heights > tests.true_log_likelihood[short] - HOPELESS
+            higher = matters & (again.heights > peaks.heights[short] + ANOTHER_PEAK)
+            peaks.take(short[higher], again, higher)
+            fruitless = 0 if higher.any() else fruitless + short.size
+        return peaks
+
+    def _about_peaks(self, tests: Tests, peaks: _Peaks, rng: np.random.Generator) -> Array:
         """By importance sampling from each peak's Gaussian. A hopeless peak keeps its Laplace estimate."""
-        peaks, heights, curvatures = self._climbed(tests, starts)
-        roots = np.linalg.cholesky(curvatures)
+        roots = np.linalg.cholesky(peaks.curvatures)
         log_widths = -np.log(np.einsum("nii->ni", roots)).sum(axis=1)
-        found = heights + log_widths
-        rows = np.flatnonzero(heights > tests.true_log_likelihood - HOPELESS)
+        found = peaks.heights + log_widths
+        rows = np.flatnonzero(peaks.heights > tests.true_log_likelihood - HOPELESS)
         if rows.size:
-            standard = rng.standard_normal((len(rows), starts.shape[1], DRAWS))
-            x = peaks[rows, None] + np.linalg.solve(roots[rows].swapaxes(1, 2), standard).swapaxes(1, 2)
+            standard = rng.standard_normal((len(rows), peaks.x.shape[1], DRAWS))
+            x = peaks.x[rows, None] + np.linalg.solve(roots[rows].swapaxes(1, 2), standard).swapaxes(1, 2)
             log_ratios = tests.at(rows).log_likelihood(self._responses(x))
             log_ratios += 0.5 * (np.sum(standard**2, axis=1) - np.sum(x**2, axis=2))
             found[rows] = log_sum_exp(log_ratios) - np.log(DRAWS) + log_widths[rows]
         return found
 
-    def _climbed(self, tests: Tests, starts: Array) -> tuple[Array, Array, Array]:
-        """Each peak, with its log posterior and its curvature. By Gauss-Newton, with shorter steps where one fails."""
+    def _climbed(self, tests: Tests, starts: Array) -> _Peaks:
+        """By Gauss-Newton, with shorter steps where one fails."""
         count, dimension = starts.shape
         identity = np.eye(dimension)
         peaks, heights, curvatures = starts.copy(), np.full(count, -np.inf), np.tile(identity, (count, 1, 1))
@@ -110,10 +162,10 @@ class Pool:
             curvatures[moved] = weighted @ slopes.swapaxes(1, 2) + identity
             steps[moved] = np.linalg.solve(curvatures[moved], gradients[:, :, None])[:, :, 0]
             gains[moved] = 0.5 * np.sum(steps[moved] * gradients, axis=1)
-            steps[active[~better]] /= 3
-            gains[active[~better]] /= 3
-            hopeful = heights + 10 * gains > tests.true_log_likelihood - HOPELESS
+            steps[active[~better]] /= SHORTENING
+            gains[active[~better]] /= SHORTENING
+            hopeful = heights + GAINS_TO_COME * gains > tests.true_log_likelihood - HOPELESS
             active = np.flatnonzero((gains > SETTLED) & hopeful)
             if not active.size:
                 break
-        return peaks, heights, curvatures
+        return _Peaks(peaks, heights, curvatures)
