@@ -2,6 +2,7 @@
 
 from collections import deque
 from statistics import fmean
+from typing import NamedTuple
 
 from hvf.results.wording import duration
 
@@ -17,6 +18,13 @@ CHEAP_ROUTE, WORTH_A_BUDGET = 500, 600.0
 """This budget is suggested where stage 2 would take so many seconds for a class."""
 
 
+class _Mark(NamedTuple):
+    """So many had been ``simulated`` by this ``time``."""
+
+    time: float
+    simulated: int
+
+
 class Forecast:
     """Of one stage, which has ``left`` simulations to go, with ``later`` for each class in the next.
 
@@ -25,9 +33,10 @@ class Forecast:
 
     def __init__(self, name: str, left: int, later: int, began: float) -> None:
         self.left = left
-        self._name, self._later, self._began, self._silent = name, later, began, not left
+        self._name, self._later, self._began = name, later, began
+        self._silent = not left
         self._simulated = 0
-        self._marks: deque[tuple[float, int]] = deque()
+        self._marks: deque[_Mark] = deque()
         self._calls: deque[float] = deque(maxlen=LAST_CALLS)
         self._told: float | None = None
 
@@ -35,8 +44,9 @@ class Forecast:
         """The pace is that since a mark not long ago, as compiling or replaying saved work will not be repeated."""
         self._simulated += count
         self.left -= count
-        self._marks.append((now, self._simulated))
-        while len(self._marks) > 2 and now - self._marks[1][0] > max(FORECAST_AFTER, (now - self._began) / 2):
+        self._marks.append(_Mark(now, self._simulated))
+        recent = max(FORECAST_AFTER, (now - self._began) / 2)
+        while len(self._marks) > 2 and now - self._marks[1].time > recent:
             self._marks.popleft()
         since, before = self._marks[0]
         if self._calls or now - since <= FORECAST_AFTER or self._simulated - before < FIRST_CALLS:
@@ -50,12 +60,16 @@ class Forecast:
         if spent <= FORECAST_AFTER or (len(self._calls) < FIRST_CALLS and spent < WORTH_A_FORECAST):
             return None
         # The first calls also start the workers, so the later half tells more.
-        return self._line(fmean(list(self._calls)[len(self._calls) // 2 :]), width, now)
+        later_half = list(self._calls)[len(self._calls) // 2 :]
+        return self._line(fmean(later_half), width, now)
 
     def _line(self, each: float, width: int, now: float) -> str | None:
-        more, later = max(self.left, 0) * each / width, self._later * each / width
+        if self._silent or not each:  # calls can be quicker than the clock's tick
+            return None
+        more = max(self.left, 0) * each / width
+        later = self._later * each / width
         whole = now - self._began + more
-        if self._silent or now + more + later < WORTH_A_FORECAST or not self._is_news(whole):
+        if now + more + later < WORTH_A_FORECAST or not self._is_news(whole):
             return None
         pace = f"{each:.3g} s a simulation" if each >= 0.1 else f"{1 / each:,.0f} simulations a second"
         pace += f", {width} at a time" if width > 1 else ""

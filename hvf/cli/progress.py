@@ -17,11 +17,15 @@ from hvf.storage.quota import VARIABLE, Dropped, size_text
 
 MOST_OVERDUE = 8
 """Lines on slow calls in one stage. A solver whose times vary widely must not fill the screen."""
+MOST_FAILURES = 3
+"""Different failures that are told at once. The result has them all."""
 
 
 class Display(Progress):
     def __init__(self, quiet: bool) -> None:
-        self._console, self._quiet, self._lock = console(stderr=True), quiet, threading.Lock()
+        self._console = console(stderr=True)
+        self._quiet = quiet
+        self._lock = threading.Lock()
         columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.fields[note]}")
         hidden = quiet or not self._console.is_terminal
         self._bars = Bars(
@@ -46,35 +50,41 @@ class Display(Progress):
         self._done = self._reused = self._simulated = self._overdue = 0
         self._forecast = Forecast(name, expected, later, self._now)
         if classes:
-            self._task = self._bars.add_task(name, total=classes, note="classes")
-            if not self._bars.disable:
-                self._bars.start()
+            self._show_bar(classes)
+
+    def _show_bar(self, total: int | None) -> None:
+        self._task = self._bars.add_task(self._name, total=total, note="classes")
+        if not self._bars.disable:
+            self._bars.start()
 
     @property
     def _now(self) -> float:
         return time.monotonic() - self._run_started
 
     def revised(self, left: int) -> None:
-        self._forecast.left = left
+        with self._lock:
+            self._forecast.left = left
 
     def searching(self, most: int) -> None:
         self.stage("search", 0, 0, 0)
         self._visited_before, self._most_visits = self._visited, most
-        self._task = self._bars.add_task("search", total=None, note="classes")
-        if not self._bars.disable:
-            self._bars.start()
+        self._show_bar(None)
 
     def visited(self, count: int) -> None:
         self._visited = count
         if self._task is not None:
             self._bars.update(self._task, completed=count)
-        if self._most_visits:
-            seconds = time.monotonic() - self._started
-            line = of_search(max(count - self._visited_before, 0), seconds, max(self._most_visits - count, 0))
-            self._most_visits *= line is None  # once in a leg is enough
+        if not self._most_visits:
+            return
+        in_this_leg = max(count - self._visited_before, 0)
+        room = max(self._most_visits - count, 0)
+        line = of_search(in_this_leg, time.monotonic() - self._started, room)
+        if line:
+            self._most_visits = 0  # once in a leg is enough
             self.say(line)
 
     def searched(self) -> None:
+        self._most_visits = 0  # visits between the legs would be timed by another stage's clock
         self.close()
         self.say(
             f"search: {counted(self._visited, 'class')} visited, "
@@ -124,13 +134,14 @@ class Display(Progress):
     def failed(self, name: str, message: str) -> None:
         """At once, so that nobody waits for the other classes to learn that a solver is broken."""
         with self._lock:
-            if self._classes > 1 and message not in self._told and len(self._told) < 3:
+            if self._classes > 1 and message not in self._told and len(self._told) < MOST_FAILURES:
                 self._told.add(message)
                 self._console.print(text(f"{name} failed. {message}", "red", lines=True), soft_wrap=True)
 
     def finished(self, name: str, reused: bool) -> None:
         with self._lock:
-            self._done, self._reused = self._done + 1, self._reused + reused
+            self._done += 1
+            self._reused += reused
             if self._task is not None:
                 self._bars.advance(self._task)
             if self._done < self._classes:

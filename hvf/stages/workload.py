@@ -35,11 +35,14 @@ class Workload:
 
     def left(self) -> int:
         """The classes that wait are taken to be as much harder than usual as the others, saved ones too, have been."""
-        ended, running = dict(self._ended), dict(self._running)  # other threads change them
+        # Other threads change both. In this order, a class that ends meanwhile is not taken for one that waits.
+        running = dict(self._running)
+        ended = dict(self._ended)
         totals = {name: _total(tally) for name, tally in running.items()} | ended
         hardness = (1 + sum(totals.values())) / (1 + sum(self._usual[name] for name in totals))
         waiting = sum(usual for name, usual in self._usual.items() if name not in totals)
-        return int(hardness * waiting + sum(_total(tally) - tally.done for tally in running.values()))
+        unfinished = sum(_total(tally) - tally.done for tally in running.values())
+        return int(hardness * waiting + unfinished)
 
 
 def _total(tally: Tally) -> float:

@@ -1,6 +1,9 @@
 """The forecast of a stage's time, on a clock of our own."""
 
+from types import SimpleNamespace
+
 from hvf.cli.forecast import Forecast, of_search
+from hvf.cli.progress import Display
 from hvf.running.evaluator import Tally
 from hvf.stages.workload import Workload
 
@@ -45,3 +48,22 @@ def test_the_classes_that_wait_are_as_hard_as_those_before_them():
 def test_a_search_has_a_ceiling():
     assert of_search(10, 5.0, 1000) is None
     assert "at most 10 min more" in of_search(100, 60.0, 1000)
+
+
+def test_calls_that_are_quicker_than_the_clocks_tick_give_no_pace():
+    forecast = Forecast("falsify", 2000, 0, 0.0)
+    assert not any(forecast.called(0.0, 1, now) for now in range(40, 50))
+
+
+def test_a_search_is_not_forecast_by_the_time_of_a_stage_between_its_legs(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr("hvf.cli.progress.time", clock)
+    display = Display(quiet=False)
+    display.searching(1000)
+    display.visited(10)
+    display.searched()
+    display.stage("falsify", 1, 0, 0)
+    clock.monotonic = lambda: 100.0
+    display.finished("model", False)
+    display.visited(11)
+    assert "Forecast" not in capsys.readouterr().err
