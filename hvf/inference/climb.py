@@ -37,9 +37,6 @@ FLAT_BEND = 10
 TILT_DIFFERENCE = 1e-3
 SLOPE_PER_DROP, WIDEST_SLOPE = 8, 25
 """A point on a Gaussian's slope lies at a squared distance of twice its drop. Four times that is allowed, to 5 sd."""
-ANNEAL_ROUNDS, ANNEAL_DRAWS, ANNEAL_ELITE = 30, 64, 12
-ANNEAL_VARIANCE = 16
-"""The first draws span 4 sd of the peak, and at most one of the prior."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +73,8 @@ class Tilted:
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         assert isinstance(self.target, Differentiable)
-        (value, gradient), added = self.target.gradient(z), self._of_terms(z)
+        value, gradient = self.target.gradient(z)
+        added = self._of_terms(z)
         return value + added.value, gradient + added.gradient
 
     def _of_terms(self, z: Array) -> Slope:
@@ -91,9 +89,23 @@ def posterior(likelihood: Target) -> Tilted:
     return Tilted(likelihood, lambda z: -0.5 * z * z)
 
 
+def differences(curvature: Array) -> Array:
+    """The finite difference that suits each axis of ``curvature[..., d, d]``."""
+    bends = np.diagonal(curvature, axis1=-2, axis2=-1)
+    return np.clip(SHARE_OF_WIDTH / np.sqrt(bends + 1e-9), *DIFFERENCES)
+
+
+def inwards(steps: Array | float, z: Array) -> Array:
+    """The steps, each signed towards the prior's centre, so that none leaves the range that is searched."""
+    return steps * np.where(z > 0, -1.0, 1.0)
+
+
 def usual_cost(starts: int, dimension: int, costly: bool) -> int:
     """The evaluations of climbs from prior draws, roughly."""
-    return starts * USUAL_STEPS * (dimension + 1 + len(COSTLY_TRIALS if costly else TRIALS)) if dimension else 0
+    if not dimension:
+        return 0
+    each_step = dimension + 1 + len(COSTLY_TRIALS if costly else TRIALS)
+    return starts * USUAL_STEPS * each_step
 
 
 def climb(
@@ -130,24 +142,24 @@ class _Climbers:
         self.damping = np.full(count, np.nan)
         self.differences = np.full((count, dimension), FIRST_DIFFERENCE)
         self.stalls = np.zeros(count, dtype=int)
-        self.moved = np.ones(count, dtype=bool)
+        self.needs_slope = np.ones(count, dtype=bool)
         self.active = np.ones(count, dtype=bool)
         self.leader = np.arange(count)
-        self.may_keep = dimension >= MANY_AXES and has_gradient(target)
-        self.keeps = np.zeros(count, dtype=bool)
+        self.may_keep_curvature = dimension >= MANY_AXES and has_gradient(target)
+        self.keeps_curvature = np.zeros(count, dtype=bool)
         """Which of them go on with the curvature of an earlier point."""
 
     def measure_slopes(self) -> None:
-        rows = np.flatnonzero(self.active & self.moved & self.keeps)
+        due = self.active & self.needs_slope
+        rows = np.flatnonzero(due & self.keeps_curvature)
         if rows.size:
             assert isinstance(self.target, Differentiable)
             self.value[rows], self.gradient[rows] = self.target.gradient(self.z[rows])
-        rows = np.flatnonzero(self.active & self.moved & ~self.keeps)
+        rows = np.flatnonzero(due & ~self.keeps_curvature)
         if rows.size:
-            inwards = self.differences[rows] * np.where(self.z[rows] > 0, -1, 1)
-            self.value[rows], self.gradient[rows], self.curvature[rows] = self.target.slope(self.z[rows], inwards)
-            bends = np.diagonal(self.curvature[rows], axis1=1, axis2=2)
-            self.differences[rows] = np.clip(SHARE_OF_WIDTH / np.sqrt(bends + 1e-9), *DIFFERENCES)
+            steps = inwards(self.differences[rows], self.z[rows])
+            self.value[rows], self.gradient[rows], self.curvature[rows] = self.target.slope(self.z[rows], steps)
+            self.differences[rows] = differences(self.curvature[rows])
         self.active &= np.isfinite(self.value)
 
     def follow_leaders(self) -> None:
@@ -182,12 +194,10 @@ class _Climbers:
         pick = values.argmax(axis=1)
         gain = values.max(axis=1) - self.value[rows]
         better = gain > 0
-        if self.may_keep:
+        self.needs_slope[rows] = better | self.keeps_curvature[rows]  # an old curvature that failed is measured anew
+        if self.may_keep_curvature:
             foretold = self._foretold(rows, trials[np.arange(len(rows)), pick] - self.z[rows])
-            self.moved[rows] = better | self.keeps[rows]
-            self.keeps[rows] = better & (np.abs(gain - foretold) < FORETOLD * foretold)
-        else:
-            self.moved[rows] = better
+            self.keeps_curvature[rows] = better & (np.abs(gain - foretold) < FORETOLD * foretold)
         self.z[rows[better]] = trials[better, pick[better]]
         self.value[rows[better]] = values[better, pick[better]]
         damping = self.damping[rows]
@@ -197,8 +207,10 @@ class _Climbers:
 
     def _stop(self, rows: Array) -> None:
         """One that has kept an old curvature must first measure its own, which may show that it can go on."""
-        self.active[rows] = self.moved[rows] = self.keeps[rows]
-        self.keeps[rows] = False
+        goes_on = self.keeps_curvature[rows]
+        self.active[rows] = goes_on
+        self.needs_slope[rows] = goes_on
+        self.keeps_curvature[rows] = False
 
     def _foretold(self, rows: Array, moves: Array) -> Array:
         """The gain of each move, if the objective were quadratic."""
@@ -239,21 +251,3 @@ def distinct(peaks: Sequence[Peak]) -> list[Peak]:
         else:
             kept.append(peak)
     return kept
-
-
-def anneal(score: Callable[[Array], Array], start: Peak, reach: float, rng: np.random.Generator) -> float:
-    """The highest found of a score with no useful slope, by the cross-entropy method from a peak. Stops above 0."""
-    centre = start.z
-    top = float(score(centre[None])[0])
-    covariance = ANNEAL_VARIANCE * np.linalg.inv(start.curvature + ANNEAL_VARIANCE * np.eye(len(centre)))
-    for _ in range(ANNEAL_ROUNDS if len(centre) else 0):
-        if top >= 0:
-            break
-        z = rng.multivariate_normal(centre, covariance, ANNEAL_DRAWS, method="eigh", check_valid="ignore")
-        z = np.clip(z, -reach, reach)
-        values = score(z)
-        elite = z[np.argsort(-values, kind="stable")[:ANNEAL_ELITE]]
-        top = max(top, float(values.max()))
-        covariance = (covariance + (elite - centre).T @ (elite - centre) / len(elite)) / 2
-        centre = elite.mean(axis=0)
-    return top

@@ -8,7 +8,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.bounds import Criterion
-from hvf.inference.climb import Peak, anneal, climb, distinct
+from hvf.inference.climb import Peak, climb, distinct
+from hvf.inference.cross_entropy import highest_near
 from hvf.inference.families import GAUSSIAN
 from hvf.inference.priors import Z_RANGE
 from hvf.inference.sample import resample
@@ -280,7 +281,7 @@ def _rescued(evaluator: Scorer, peaks: list[Peak], level: int, criterion: Criter
         peaks = widest.climb(z, 0.0) or peaks
         margins = margin(np.array([peak.z for peak in peaks]))
     if margins.max() < 0 and criterion.kind == "residuals":  # least squares is not least worst residual
-        return anneal(margin, peaks[margins.argmax()], Z_RANGE, rng) >= 0
+        return highest_near(margin, peaks[margins.argmax()], Z_RANGE, rng) >= 0
     return bool(margins.max() >= 0)
 
 

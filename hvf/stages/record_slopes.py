@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.inference.climb import inwards
 from hvf.inference.correlation import whiteness
 from hvf.inference.priors import special
 from hvf.running.objective import Scorer
@@ -41,7 +42,7 @@ def channel_slopes(evaluator: Scorer, z: Array, level: int) -> ChannelSlopes:
     if blocks is None:
         model = linearised(evaluator, z, level)
         return ChannelSlopes(len(z), model.errors, [np.arange(len(z))] * len(model.errors), model.slopes)
-    steps = STEP * np.where(z > 0, -1.0, 1.0)
+    steps = inwards(STEP, z)
     moves = blocks.moves(with_shared=True) * steps
     found = errors_near(evaluator, z, np.vstack([z, z + moves]), level)
     changes = [part[1:] - part[0] for part in found]

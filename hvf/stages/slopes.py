@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.inference.climb import inwards
 from hvf.models import Status
 from hvf.running.objective import Scorer
 
@@ -46,7 +47,7 @@ def linearised(evaluator: Scorer, z: Array, level: int) -> Linearised:
         found = errors_near(evaluator, z, np.vstack([z, rows]), level)
         slopes = [np.linalg.lstsq(rows - z, np.nan_to_num(part[1:] - part[0]))[0].T for part in found]
         return Linearised([part[0] for part in found], slopes)
-    steps = STEP * np.where(z > 0, -1.0, 1.0)
+    steps = inwards(STEP, z)
     found = errors_near(evaluator, z, np.vstack([z, z + np.diag(steps)]), level)
     failed = np.flatnonzero(np.isnan(found[0][1:, 0]))
     if failed.size:

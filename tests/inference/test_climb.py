@@ -5,7 +5,8 @@ import pytest
 from scipy import optimize
 
 from hvf.inference.budget import Budgeted
-from hvf.inference.climb import Peak, anneal, climb, posterior
+from hvf.inference.climb import Peak, climb, posterior
+from hvf.inference.cross_entropy import highest_near
 from hvf.inference.search import search
 from tests.inference.targets import LeastSquares, half_failing, two_peaks
 
@@ -66,11 +67,11 @@ def test_the_search_finds_one_frequency_among_many_side_peaks():
     assert search(target, z, target(z), 0.0, rng)[0].z == pytest.approx([1.55], abs=1e-4)
 
 
-def test_annealing_reaches_a_region_with_no_slope():
+def test_cross_entropy_reaches_a_region_with_no_slope():
     def score(z):
         return 1 - np.floor(20 * np.abs(z - 0.8).max(axis=1))
 
-    assert anneal(score, Peak(np.zeros(3), 0.0, np.eye(3)), 4.0, np.random.default_rng(0)) >= 0
+    assert highest_near(score, Peak(np.zeros(3), 0.0, np.eye(3)), 4.0, np.random.default_rng(0)) >= 0
 
 
 def test_the_search_places_every_one_of_eight_pulses():

@@ -6,8 +6,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.blocks.layout import ByRecord
-from hvf.inference.blocks.own import Goal, OwnOptima, climb_own, differences, heights, solved
-from hvf.inference.climb import FIRST_DIFFERENCE
+from hvf.inference.blocks.own import Goal, OwnOptima, climb_own, heights, solved
+from hvf.inference.climb import FIRST_DIFFERENCE, differences, inwards
 from hvf.inference.target import Slope
 
 HELD = 1e12
@@ -46,7 +46,7 @@ def anchored(
     """Also the slope in the shared axes as the own optima follow them, by the Schur complement of the curvature."""
     blocks, s = target.blocks, shared.shape[1]
     steps = np.full(shared.shape, FIRST_DIFFERENCE) if steps is None else steps
-    own_steps = differences(found.curvature) * np.where(found.z > 0, -1, 1)
+    own_steps = inwards(differences(found.curvature), found.z)
     slope = target.record_slopes(blocks.joined(shared, found.z), blocks.joined(steps, own_steps), with_shared=True)
     own_gradient = slope.gradient[..., s:] - goal.pull * found.z
     held = (np.abs(found.z) >= goal.reach) & (own_gradient * found.z > 0)

@@ -6,8 +6,9 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.blocks.layout import ByRecord
-from hvf.inference.climb import DIFFERENCES, FIRST_DIFFERENCE, LEAST_BEND, SHARE_OF_WIDTH
+from hvf.inference.climb import FIRST_DIFFERENCE, LEAST_BEND, differences, inwards
 from hvf.inference.priors import Z_RANGE
+from hvf.inference.search import EVENING
 
 EASING, RETREAT = 0.2, 6.0
 """What a record's stride is divided by after a step that gained, and after one that did not."""
@@ -48,12 +49,6 @@ class OwnOptima:
     curvature: Array
 
 
-def differences(curvature: Array) -> Array:
-    """The finite difference that suits each axis of ``curvature[..., k, k]``."""
-    bends = np.diagonal(curvature, axis1=-2, axis2=-1)
-    return np.clip(SHARE_OF_WIDTH / np.sqrt(bends + 1e-9), *DIFFERENCES)
-
-
 def climb_own(target: ByRecord, goal: Goal, shared: Array, starts: Array, iterations: int) -> OwnOptima:
     """Gauss-Newton steps from ``starts[n, R, k]``, each record with its own stride. A step costs k + 1 simulations."""
     blocks, identity = target.blocks, np.eye(starts.shape[2])
@@ -64,8 +59,8 @@ def climb_own(target: ByRecord, goal: Goal, shared: Array, starts: Array, iterat
     stride = np.ones(z.shape[:2])
     rows = np.arange(len(z))
     for _ in range(iterations):
-        inwards = blocks.joined(shared[rows], steps[rows] * np.where(trial[rows] > 0, -1, 1))
-        slope = target.record_slopes(blocks.joined(shared[rows], trial[rows]), inwards, with_shared=False)
+        all_steps = blocks.joined(shared[rows], inwards(steps[rows], trial[rows]))
+        slope = target.record_slopes(blocks.joined(shared[rows], trial[rows]), all_steps, with_shared=False)
         reached = goal.height(slope.value, trial[rows])
         gain = reached - height[rows]
         gained = np.nonzero(gain > 0)
@@ -129,7 +124,7 @@ def search_own(target: ByRecord, goal: Goal, shared: Array, known: Array, rng: n
 
 def _leaders(draws: Array, values: Array, count: int) -> Array:
     """Per record, the best draws that are not near a better leader. The first few need be only a little apart."""
-    even, records = np.tanh(0.8 * draws), np.arange(draws.shape[1])
+    even, records = np.tanh(EVENING * draws), np.arange(draws.shape[1])
     nearest = np.full(values.shape, np.inf)
     leaders = []
     for number in range(count):

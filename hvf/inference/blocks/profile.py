@@ -5,8 +5,8 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.blocks.anchors import Anchors, anchored, followed, nearest
 from hvf.inference.blocks.layout import ByRecord
-from hvf.inference.blocks.own import LIKELIHOOD, SEARCH_ITERATIONS, Goal, OwnOptima, climb_own, differences, search_own
-from hvf.inference.climb import FIRST_DIFFERENCE, Peak, climb, distinct
+from hvf.inference.blocks.own import LIKELIHOOD, SEARCH_ITERATIONS, Goal, OwnOptima, climb_own, search_own
+from hvf.inference.climb import FIRST_DIFFERENCE, Peak, climb, differences, distinct, inwards
 from hvf.inference.priors import Z_RANGE
 from hvf.inference.search import basin_leaders
 from hvf.inference.target import Slope
@@ -65,7 +65,7 @@ def climb_by_record(target: ByRecord, starts: Array, reach: float, goal: float =
     found = profile.own_optima(shared)
     z = blocks.joined(shared, found.z)
     steps = blocks.joined(np.full(shared.shape, FIRST_DIFFERENCE), differences(found.curvature))
-    whole = blocks.whole(target.record_slopes(z, steps * np.where(z > 0, -1, 1), with_shared=True))
+    whole = blocks.whole(target.record_slopes(z, inwards(steps, z), with_shared=True))
     peaks = [Peak(z[k], float(whole.value[k]), whole.curvature[k], end.hits) for k, end in enumerate(ends)]
     return distinct([peak for peak in peaks if np.isfinite(peak.value)])
 

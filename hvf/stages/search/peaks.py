@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.climb import DIFFERENCES, FIRST_DIFFERENCE, SHARE_OF_WIDTH
+from hvf.inference.climb import FIRST_DIFFERENCE, differences, inwards
 from hvf.inference.families import squares
 from hvf.running.objective import Objective
 from hvf.stages.search.switched import Switched
@@ -68,10 +68,9 @@ class Ascent:
         if not rows.size:
             return
         z, columns = self._z[rows], self._columns[rows]
-        inwards = self._differences[rows] * np.where(z > 0, -1, 1)
-        _, gradient, curvature = self._likelihood.slope(self._problem.embedded(z, columns), inwards, columns)
-        bends = np.diagonal(curvature, axis1=1, axis2=2)
-        self._differences[rows] = np.clip(SHARE_OF_WIDTH / np.sqrt(bends + 1e-9), *DIFFERENCES)
+        steps = inwards(self._differences[rows], z)
+        _, gradient, curvature = self._likelihood.slope(self._problem.embedded(z, columns), steps, columns)
+        self._differences[rows] = differences(curvature)
         # Gauss-Newton misses how the map from z curves, which is most of the curvature at a prior's edge.
         own = np.clip(-gradient * self._map_bend(z, columns), 0, 1 + z**2)
         self._gradient[rows] = gradient - z
