@@ -8,6 +8,8 @@ from hvf.inference.priors import special
 LAGS = 20
 ROUNDING = 0.02
 """Residuals under this share of the noise are rounding and the time step's error, whose pattern says nothing."""
+CLEARLY_CORRELATED = 0.001
+"""Residuals whose `whiteness` is under this are not taken for white in the correlation factor."""
 QUIET = 1.5
 """A window of squared autocorrelations is sampling noise if it is under this many times its expectation."""
 

@@ -1,6 +1,7 @@
 """Nested sampling (Algorithm 1), with half the live points replaced at once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,6 +63,17 @@ class NestedRun(Sample):
     bias: float
 
 
+class _Dead(NamedTuple):
+    """Points as they were removed: each from among so many ``live`` ones, leaving ``log_volume`` of the prior."""
+
+    z: Array
+    log_likelihood: Array
+    birth: Array
+    log_weight: Array
+    live: Array
+    log_volume: Array
+
+
 def nested_sampling(
     likelihood: Likelihood,
     z: Array,
@@ -78,7 +90,7 @@ def nested_sampling(
     dimension = z.shape[1]
     live_points = effort.live_points(dimension)
     birth = np.full(len(z), -np.inf)
-    dead: list[tuple[Array, ...]] = []
+    dead: list[_Dead] = []
     log_volume, log_evidence, finished = 0.0, -np.inf, False
     replacer = Replacer(likelihood, rng, effort.chain_steps(dimension), peaks)
     for _ in range(MAX_ROUNDS):
@@ -91,10 +103,11 @@ def nested_sampling(
         live = len(z) - np.arange(count)
         before = log_volume - np.cumsum(1 / live) + 1 / live
         log_weight = values[:count] + before + np.log(-np.expm1(-1 / live))
-        dead.append((z[:count], values[:count], birth[:count], log_weight, live, before - 1 / live))
+        dead.append(_Dead(z[:count], values[:count], birth[:count], log_weight, live, before - 1 / live))
         log_volume = before[-1] - 1 / live[-1]
         log_evidence = float(np.logaddexp(log_evidence, log_sum_exp(log_weight)))
-        floor, z, values, birth = values[count - 1], z[count:], values[count:], birth[count:]
+        floor = values[count - 1]
+        z, values, birth = z[count:], values[count:], birth[count:]
         wanted = live_points - len(z)
         if wanted > 0:
             new_z, new_values = replacer(z, values, floor, np.exp(log_volume), wanted)
@@ -102,10 +115,10 @@ def nested_sampling(
             birth = np.concatenate([birth, np.full(len(new_z), floor)])
     # The last live points share what volume is left, and add no error of shrinkage.
     share = values + log_volume - np.log(len(z))
-    dead.append((z, values, birth, share, np.full(len(z), np.inf), np.full(len(z), log_volume)))
-    z, values, birth, log_weight, live, volumes = map(np.concatenate, zip(*dead, strict=True))
-    error = _error(values, log_weight, live, volumes)
-    return NestedRun(z, values, log_weight, error, birth, bool(finished), effort.bias_per_axis * dimension)
+    dead.append(_Dead(z, values, birth, share, np.full(len(z), np.inf), np.full(len(z), log_volume)))
+    whole = _Dead(*map(np.concatenate, zip(*dead, strict=True)))
+    bias = effort.bias_per_axis * dimension
+    return NestedRun(whole.z, whole.log_likelihood, whole.log_weight, _error(whole), whole.birth, bool(finished), bias)
 
 
 def _to_remove(values: Array, keep: int) -> int:
@@ -114,8 +127,8 @@ def _to_remove(values: Array, keep: int) -> int:
     return int(np.searchsorted(values, floor, side="right" if floor < values[-1] else "left"))
 
 
-def _error(values: Array, log_weight: Array, live: Array, volumes: Array) -> float:
+def _error(dead: _Dead) -> float:
     """Each shrinkage has log variance 1/n², and scales all the evidence that lies above its own contour."""
-    total = log_sum_exp(log_weight)
-    above = 1 - np.cumsum(np.exp(log_weight - total)) - np.exp(values + volumes - total)
-    return float(np.sqrt(np.sum((above / live) ** 2)))
+    total = log_sum_exp(dead.log_weight)
+    above = 1 - np.cumsum(np.exp(dead.log_weight - total)) - np.exp(dead.log_likelihood + dead.log_volume - total)
+    return float(np.sqrt(np.sum((above / dead.live) ** 2)))

@@ -325,7 +325,12 @@ class _Alike:
     def of(parameters: Sequence[Parameter], columns: list[int]) -> "_Alike":
         each: list[Any] = [parameters[k].distribution for k in columns]
         numbers = np.array([astuple(distribution) for distribution in each], dtype=float)
-        return _Alike([parameters[k].name for k in columns], columns, type(each[0])(*numbers.T[:, :, None]))
+        stacked = type(each[0])(*numbers.T[:, :, None])
+        return _Alike([parameters[k].name for k in columns], columns, stacked)
+
+    def transform(self, by_column: Array) -> dict[str, Array]:
+        """From ``z`` as ``[d, n]``."""
+        return dict(zip(self.names, self.distribution.transform(by_column[self.columns]), strict=True))
 
 
 @dataclass(frozen=True)
@@ -388,7 +393,7 @@ class Prior:
         """Values that are ``given`` are kept, and the priors that depend on them follow them."""
         known, columns = dict(given or {}), z.T.copy()
         for alike in self._alike:
-            known = dict(zip(alike.names, alike.distribution.transform(columns[alike.columns]), strict=True)) | known
+            known = alike.transform(columns) | known
         for k in self._order:
             parameter = self.parameters[k]
             if parameter.name not in known:

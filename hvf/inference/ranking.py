@@ -5,6 +5,9 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.sample import log_sum_exp
 
+SEPARATE = 3
+"""Log odds that differ by more than this many standard errors are not put in their order by chance."""
+
 
 def probabilities(log_odds: Array, errors: Array) -> tuple[Array, Array]:
     """From log evidence plus log prior weight: each probability, and its standard error.
@@ -21,8 +24,8 @@ def probabilities(log_odds: Array, errors: Array) -> tuple[Array, Array]:
 
 
 def inseparable(log_odds: Array, errors: Array, k: int) -> Array:
-    """Which classes differ from class ``k`` by less than three standard errors."""
-    return np.abs(log_odds - log_odds[k]) <= 3 * np.hypot(errors, errors[k])
+    """Which classes differ from class ``k`` by no more than sampling error could."""
+    return np.abs(log_odds - log_odds[k]) <= SEPARATE * np.hypot(errors, errors[k])
 
 
 def kept(log_odds: Array, errors: Array, keep: float) -> Array:

@@ -1,5 +1,7 @@
 """The search that keeps a class from being falsified by bad luck, and a peak from being missed."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hvf.arrays import Array
@@ -7,9 +9,20 @@ from hvf.inference.climb import Peak, climb, distinct, usual_cost
 from hvf.inference.priors import Z_RANGE, special
 from hvf.inference.target import Target, expect
 
-ROUNDS = ((0, 8, 8), (4_000, 12, 12), (16_000, 32, 32))
-"""Further prior draws, starts from the best draws, and starts from other basins."""
-COSTLY_ROUNDS = ((0, 3, 5), (0, 8, 8))
+
+class Round(NamedTuple):
+    """So many further prior ``draws``, and then climbs from the ``best`` draws and from leaders of other ``basins``."""
+
+    draws: int
+    best: int
+    basins: int
+
+    def cost(self, dimension: int, costly: bool) -> int:
+        return self.draws + usual_cost(self.best + self.basins, dimension, costly)
+
+
+ROUNDS = Round(0, 8, 8), Round(4_000, 12, 12), Round(16_000, 32, 32)
+COSTLY_ROUNDS = Round(0, 3, 5), Round(0, 8, 8)
 POOL_PER_LEADER, POOL = 16, (256, 1024)
 """Leaders are picked from this many of the best points."""
 EVENING = 0.8
@@ -36,8 +49,7 @@ def basin_leaders(z: Array, values: Array, count: int) -> Array:
 
 
 def first_round_cost(dimension: int, costly: bool) -> int:
-    _, best_count, basin_count = (COSTLY_ROUNDS if costly else ROUNDS)[0]
-    return usual_cost(best_count + basin_count, dimension, costly)
+    return (COSTLY_ROUNDS if costly else ROUNDS)[0].cost(dimension, costly)
 
 
 def search(
@@ -51,24 +63,27 @@ def search(
     """
     peaks: list[Peak] = []
     unused = np.isfinite(values)
-    for more, best_count, basin_count in COSTLY_ROUNDS if target.costly else ROUNDS:
-        expect(target, more + usual_cost(best_count + basin_count, z.shape[1], target.costly))
-        if more:
-            extra = rng.standard_normal((more, z.shape[1]))
+    dimension = z.shape[1]
+    for this_round in COSTLY_ROUNDS if target.costly else ROUNDS:
+        expect(target, this_round.cost(dimension, target.costly))
+        if this_round.draws:
+            extra = rng.standard_normal((this_round.draws, dimension))
             z, values = np.concatenate([z, extra]), np.concatenate([values, target(extra)])
-            unused = np.concatenate([unused, np.isfinite(values[-more:])])
-        best = np.argsort(-np.where(unused, values, -np.inf), kind="stable")[:best_count]
-        chosen = np.union1d(best, basin_leaders(z, values, basin_count + 1))
+            unused = np.concatenate([unused, np.isfinite(values[-len(extra) :])])
+        best = np.argsort(-np.where(unused, values, -np.inf), kind="stable")[: this_round.best]
+        chosen = np.union1d(best, basin_leaders(z, values, this_round.basins + 1))
         chosen = chosen[unused[chosen]]
         unused[chosen] = False
         before = peaks[0].value if peaks else -np.inf
         if len(chosen):
             peaks = distinct([*peaks, *climb(target, z[chosen], Z_RANGE, max(goal, before))])
-        if not z.shape[1] or (peaks and (more or not cheap) and _settled(peaks, before, goal)):
+        must_widen = cheap and not this_round.draws
+        if not dimension or (peaks and not must_widen and _settled(peaks, before, goal)):
             break
-    if z.shape[1] > 1 and peaks and not _most_agree(peaks, goal) and (not target.costly or peaks[0].value < goal):
-        peaks = _after_hops(target, peaks, goal, rng)
-    return peaks
+    if dimension < 2 or not peaks or _most_agree(peaks, goal):
+        return peaks
+    worth_hops = not target.costly or peaks[0].value < goal
+    return _after_hops(target, peaks, goal, rng) if worth_hops else peaks
 
 
 def _after_hops(target: Target, peaks: list[Peak], goal: float, rng: np.random.Generator) -> list[Peak]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference import tempering
-from hvf.inference.correlation import LAGS, whiteness
+from hvf.inference.correlation import CLEARLY_CORRELATED, LAGS, whiteness
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.problem import ModelClass
 from hvf.running.objective import Scorer
@@ -21,7 +21,6 @@ from hvf.stages.run import Failure, Run, Work, tallied
 
 LEAST_FACTOR = 2.0
 """A smaller τ is within its own scatter."""
-CLEARLY_CORRELATED = 0.001
 BLOCKS_PREVAIL = 2.0
 """The blocks' τ rests on only eight numbers, so it counts where it is this many times the spectral one."""
 LEAST_LEFT = 10

@@ -7,12 +7,11 @@ or the model is only roughly right, the run is worth fewer lines than it has.
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.correlation import whiteness
+from hvf.inference.correlation import CLEARLY_CORRELATED, whiteness
 from hvf.inference.tempering import excess_variance
 from hvf.likelihood.channel import Channel
 from hvf.likelihood.problem import Problem
 
-CLEARLY_CORRELATED = 0.001
 RUNS, LEAST_RUNS = (4, 16, 64), 6
 """The lengths that are tried, in lines, of which a channel must hold so many."""
 

@@ -24,6 +24,21 @@ def test_quantiles_and_densities_agree_with_scipy(ours, theirs):
     assert Parameter("a", ours).standardise(x) == pytest.approx(Z, abs=1e-6)
 
 
+def test_priors_of_one_kind_each_keep_their_own_numbers_and_a_given_value_stays():
+    others = [
+        (LogNormal(2, 2), stats.lognorm(np.sqrt(np.log(2)), scale=np.sqrt(2))),
+        (Uniform(7, 9), stats.uniform(7, 2)),
+        (LogUniform(3, 4), stats.loguniform(3, 4)),
+        (Gamma(1, 0.5), stats.gamma(4, scale=0.25)),
+    ]
+    ours, theirs = zip(*PAIRS, *others, strict=True)
+    prior = Prior(tuple(Parameter(f"x{k}", each) for k, each in enumerate(ours)))
+    z = np.random.default_rng(0).standard_normal((5, len(prior)))
+    expected = np.column_stack([each.ppf(stats.norm.cdf(column)) for each, column in zip(theirs, z.T, strict=True)])
+    assert prior.matrix(z) == pytest.approx(expected, rel=1e-8)
+    assert prior.transform(z, {"x4": np.zeros(5)})["x4"].tolist() == [0] * 5
+
+
 @pytest.mark.parametrize("distribution", [Normal(0, 1, low=-1), Gamma(6, 2), LogNormal(1, 1), Uniform(-1, 0)])
 def test_the_far_tail_does_not_round_off(distribution):
     x = distribution.transform(np.array([9.0, 10.0, 11.0]))
