@@ -17,7 +17,7 @@ from hvf.running.objective import Scorer
 from hvf.stages.falsify import Screening, screened_problem
 from hvf.stages.line_factor import line_factors
 from hvf.stages.record_slopes import are_jointly_white, channel_slopes
-from hvf.stages.run import Failure, Run, Work, tallied
+from hvf.stages.run import Failure, Job, Run, Work, tallied
 
 LEAST_FACTOR = 2.0
 """A smaller τ is within its own scatter."""
@@ -96,7 +96,7 @@ def temper(run: Run, screenings: Mapping[str, Screening | Failure]) -> Tempering
     def at_best(model_class: ModelClass, evaluator: Scorer) -> BestErrors:
         return _best_errors(evaluator, screened[leader], groups)
 
-    job = *problems[leader], (screened[leader].optima[0], screened[leader].level)
+    job = Job(*problems[leader], (screened[leader].optima[0], screened[leader].level))
     best = run.per_class("residuals", BestErrors, [job], at_best)[leader]
     found[leader] = _charged(found[leader], best)
     if isinstance(best, Failure):
@@ -107,7 +107,7 @@ def temper(run: Run, screenings: Mapping[str, Screening | Failure]) -> Tempering
     def of_class(model_class: ModelClass, evaluator: Scorer) -> ClassFactors:
         return _class_factors(evaluator, screened[model_class.name], groups, best, run.random(model_class, "white"))
 
-    jobs = [(*problems[name], (screened[name].optima[0], screened[name].level, best)) for name in weighed]
+    jobs = [Job(*problems[name], (screened[name].optima[0], screened[name].level, best)) for name in weighed]
     own = run.per_class("correlation", ClassFactors, jobs, of_class)
     found |= {name: _charged(found[name], work) for name, work in own.items()}
     sound = [work for work in own.values() if isinstance(work, ClassFactors)]

@@ -21,7 +21,7 @@ from hvf.running.evaluator import Tally
 from hvf.running.objective import Scorer
 from hvf.stages.doubts import TOO_STIFF, Outcome, doubt
 from hvf.stages.fit import class_bound, describe, outlier_warnings
-from hvf.stages.run import Failure, Run, Work, tallied
+from hvf.stages.run import Failure, Job, Run, Work, tallied
 from hvf.stages.step import SURVEY_DRAWS, Settled, settle, stiff_models, survey
 from hvf.study.settings import Settings
 
@@ -32,6 +32,10 @@ MANY_FAILED = 0.05
 LAST_DRAWS = 21_000
 STEADY, LEAST_PASSED = 0.01, 10
 """`draws: auto` wants the unfalsified fraction to within this, from at least so many draws that pass."""
+ENOUGH_WITHOUT_PASSES = 4 * BLOCK
+"""From so many draws on, a fraction near 0 is known well enough."""
+RETRIED_OPTIMA = 8
+"""Where no draw passes, so many of the best optima are put to the test."""
 KEPT_OPTIMA, FAR_BELOW = 64, 1000.0
 """Stage 2 gets this many optima. One this far under the best has no share of the evidence, however it is tempered."""
 USUAL_DRAWS = 1500
@@ -73,15 +77,12 @@ def screened_problem(model_class: ModelClass, settings: Settings) -> Problem:
 def falsify(run: Run) -> dict[str, Screening | Failure]:
     settings = run.study.settings
     depends = settings.criteria, settings.draws, run.is_crowded
-    jobs = [(each, screened_problem(each, settings), depends) for each in run.study.classes]
-    return run.per_class(
-        "falsify",
-        Screening,
-        jobs,
-        lambda c, e: _screen(run, c, e),
-        lambda problem: (settings.draws or USUAL_DRAWS) + first_round_cost(problem.dimension, problem.forward.costly),
-        settings.selection_cost,
-    )
+    jobs = [Job(each, screened_problem(each, settings), depends) for each in run.study.classes]
+
+    def usual(problem: Problem) -> int:
+        return (settings.draws or USUAL_DRAWS) + first_round_cost(problem.dimension, problem.forward.costly)
+
+    return run.per_class("falsify", Screening, jobs, partial(_screen, run), usual, settings.selection_cost)
 
 
 def prior_scores(evaluator: Scorer, z: Array, level: int, criterion: Criterion | None = None) -> tuple[Scores, Array]:
@@ -126,7 +127,7 @@ def _is_steady(passed: Array) -> bool:
     fraction, count = passed.mean(), len(passed)
     drift = abs(passed[: count // 2].mean() - fraction)
     error = np.sqrt(fraction * (1 - fraction) / count)
-    return max(drift, error) < STEADY and (passed.sum() >= LEAST_PASSED or count >= 4 * BLOCK)
+    return max(drift, error) < STEADY and (passed.sum() >= LEAST_PASSED or count >= ENOUGH_WITHOUT_PASSES)
 
 
 def _all_failed_cheaply(problem: Problem, status: Array) -> bool:
@@ -203,7 +204,6 @@ def _search(run: Run, model_class: ModelClass, evaluator: Scorer) -> Search | Fa
     rng = run.random(model_class, "search")
     level = survey(evaluator, prior_draws(run, model_class, problem, "falsify", SURVEY_DRAWS))
     known: list[Peak] = []
-
     shortfall = partial(_shortfall, evaluator, criterion)
     while True:
         draws = _draw(run, model_class, evaluator, level)
@@ -272,13 +272,12 @@ def _rescued(evaluator: Scorer, peaks: list[Peak], level: int, criterion: Criter
     def margin(z: Array) -> Array:
         return problem.margin(z, evaluator.scores(z, level, criterion)[0], criterion)
 
-    peaks = peaks[:8]
+    peaks = peaks[:RETRIED_OPTIMA]
     z = np.array([peak.z for peak in peaks])
-    if (margins := margin(z)).max() < 0 and problem.noise_axes:  # more noise than is likeliest may let it pass
-        widest = evaluator.objective(
-            level, criterion=replace(criterion, kind="chi_square" if criterion.kind == "chi_square" else "likelihood")
-        )
-        peaks = widest.climb(z, 0.0) or peaks
+    margins = margin(z)
+    if margins.max() < 0 and problem.noise_axes:  # more noise than is likeliest may let it pass
+        smooth = replace(criterion, kind="likelihood") if criterion.kind == "residuals" else criterion
+        peaks = evaluator.objective(level, criterion=smooth).climb(z, 0.0) or peaks
         margins = margin(np.array([peak.z for peak in peaks]))
     if margins.max() < 0 and criterion.kind == "residuals":  # least squares is not least worst residual
         return highest_near(margin, peaks[margins.argmax()], Z_RANGE, rng) >= 0

@@ -11,7 +11,7 @@ from hvf.models.records import Interpolation, Record, SeriesRecord, Signal
 from hvf.results.parts import Notice
 from hvf.running.objective import Scorer
 from hvf.stages.falsify import Screening, screened_problem
-from hvf.stages.run import Run, Work, tallied
+from hvf.stages.run import Job, Run, Work, tallied
 from hvf.study import Study
 
 MATTERS = 2.0
@@ -71,7 +71,7 @@ def matters(run: Run, model_class: ModelClass, screening: Screening) -> bool:
         squares = sum(np.sum((old[0] - new[0]) ** 2) for old, new in zip(before, after, strict=True))
         return Shift(length=float(np.sqrt(squares)), **tallied(evaluator))
 
-    job = model_class, problem, (screening.optima[0], screening.level)
+    job = Job(model_class, problem, (screening.optima[0], screening.level))
     shift = run.per_class("interpolation", Shift, [job], work)[model_class.name]
     return isinstance(shift, Shift) and shift.length > MATTERS
 

@@ -13,7 +13,7 @@ from hvf.stages.checks.constant import constant_objection
 from hvf.stages.checks.evidence import evidence_objection
 from hvf.stages.checks.holdout import Standard, hold_out, holdout_objection
 from hvf.stages.fit import class_bound, comparisons
-from hvf.stages.run import Failure, Run, Work, tallied
+from hvf.stages.run import Failure, Job, Run, Work, tallied
 from hvf.stages.select import Selection
 from hvf.stages.weighing import Weighing
 
@@ -40,7 +40,7 @@ def postcheck(run: Run, selection: Selection, highest: float) -> dict[str, Verdi
         if each.name in selection.kept and isinstance(weighing, Weighing):
             weighings[each.name] = weighing
             own = _holdouts(each), weighing.best_z, weighing.level, weighing.log_evidence
-            jobs.append((each, selection.problems[each.name], (shared, own)))
+            jobs.append(Job(each, selection.problems[each.name], (shared, own)))
 
     def work(model_class: ModelClass, evaluator: Scorer) -> Verdict:
         return _judge(run, model_class, evaluator, weighings[model_class.name], 1 / selection.factors, floor)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -158,7 +158,17 @@ def _ranks(points: Array, weights: Array) -> Array:
     return ranks
 
 
-def summary(values: Array, weights: Array) -> dict[str, Any]:
+class Statistics(TypedDict):
+    """Of one parameter, under the names that the result gives them."""
+
+    mean: float
+    sd: float
+    q05: float
+    q50: float
+    q95: float
+
+
+def summary(values: Array, weights: Array) -> Statistics:
     values, weights = values[weights > 0], weights[weights > 0]
     mean = float(weights @ values)
     q05, q50, q95 = quantiles(values, weights, (0.05, 0.5, 0.95)).tolist()

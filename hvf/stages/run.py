@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from hvf.study import Study
 
 R = TypeVar("R", bound="Work")
 P = TypeVar("P", bound=Batched)
-Job = tuple[ModelClass, Problem, Any]
 
 CROWD = 256
 """A class's draws and posterior take up to 2 MB."""
@@ -93,8 +92,28 @@ class Failure(Work):
     reason: Reason = Reason.SIMULATION_FAILED
 
 
-def tallied(evaluator: Scorer) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A stage's work on one class. ``depends_on`` has all but the ``problem`` that its result depends on."""
+
+    model_class: ModelClass
+    problem: Problem
+    depends_on: object
+
+    @property
+    def name(self) -> str:
+        return self.model_class.name
+
+
+class Tallied(TypedDict):
     """The fields of `Work` that the evaluator knows."""
+
+    evaluations: int
+    failures: list[FailedSet]
+    lost: int
+
+
+def tallied(evaluator: Scorer) -> Tallied:
     tally = evaluator.tally
     return {"evaluations": tally.evaluations, "failures": tally.failures, "lost": len(tally.lost)}
 
@@ -141,18 +160,18 @@ class Run:
         later: int = 0,
         announced: bool = True,
     ) -> dict[str, R | Failure]:
-        """``work`` for each (class, problem, all else that the result depends on), unless the cache has its result.
+        """``work`` for each job, unless the cache has its result.
 
         A stage that gives no ``usual`` simulations for a class gets no forecast. One that is not ``announced`` is a
         small part of something that tells of its own progress.
         """
-        healths = {job[0].name: Health() for job in jobs}
+        healths = {job.name: Health() for job in jobs}
         leaders = _leaders(jobs)
-        expected = {job[0].name: usual(job[1]) for job in jobs}
+        expected = {job.name: usual(job.problem) for job in jobs}
         workload = Workload(expected, self.progress.revised if announced else Progress().revised)
 
         def one(job: Job) -> R | Failure:
-            name = job[0].name
+            name = job.name
             try:
                 if leaders[name] != name:
                     healths[leaders[name]].settled.wait()
@@ -167,8 +186,8 @@ class Run:
 
         if announced:
             self.progress.stage(stage, len(jobs), sum(expected.values()), later)
-        ordered = sorted(jobs, key=lambda job: leaders[job[0].name] != job[0].name)
-        results = dict(zip((job[0].name for job in ordered), self.executor.each(one, ordered), strict=True))
+        ordered = sorted(jobs, key=lambda job: leaders[job.name] != job.name)
+        results = dict(zip((job.name for job in ordered), self.executor.each(one, ordered), strict=True))
         self._end_stage(all(_is_final(result) for result in results.values()))
         return {name: results[name] for name in healths}
 
@@ -209,10 +228,9 @@ class Run:
         watched: _Watched,
         announced: bool,
     ) -> R | Failure:
-        model_class, problem, _ = job
-        name, memory = model_class.name, self.memory
+        name, problem, memory = job.name, job.problem, self.memory
         seed = name, self.study.settings.seed
-        key = fingerprint(stage, seed, job[1:])
+        key = fingerprint(stage, seed, (problem, job.depends_on))
         result: R | Failure | None = memory.load(key, kind, problem, self.is_crowded)
         self.executor.check()
         listener = self.progress if announced else Progress()
@@ -226,7 +244,7 @@ class Run:
         )
         try:
             with np.errstate(all="ignore"):
-                result = work(model_class, evaluator)
+                result = work(job.model_class, evaluator)
         except ClassFailed as error:
             result = Failure(message=str(error), failed_fraction=error.failed_fraction, **tallied(evaluator))
         finally:
@@ -258,7 +276,7 @@ def _leaders(jobs: Sequence[Job]) -> dict[str, str]:
     """Of the classes that share a solver, the first by name tries it for all, so that a broken one costs few calls."""
     first: dict[str, str] = {}
     leaders = {}
-    for name, problem in sorted((job[0].name, job[1]) for job in jobs):
-        solver = problem.experiments[0].simulator.solver
-        leaders[name] = name if solver is None else first.setdefault(fingerprint(solver), name)
+    for job in sorted(jobs, key=lambda job: job.name):
+        solver = job.problem.experiments[0].simulator.solver
+        leaders[job.name] = job.name if solver is None else first.setdefault(fingerprint(solver), job.name)
     return leaders

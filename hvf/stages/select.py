@@ -61,7 +61,7 @@ def select(
     def job(model_class: ModelClass, kind: type[Weighing]) -> Job:
         name, screening = model_class.name, screened[model_class.name]
         start = screening.level, screening.stands, screening.optima, screening.draws
-        return model_class, problems[name], (factors, settings.method, own[name].budget, start, kind.__name__)
+        return Job(model_class, problems[name], (factors, settings.method, own[name].budget, start, kind.__name__))
 
     def work(model_class: ModelClass, evaluator: Scorer) -> Weighing:
         limited = replace(run, study=replace(run.study, settings=own[model_class.name]))

@@ -16,7 +16,7 @@ from hvf.stages.checks.channels import noise_objection, tolerance_objection
 from hvf.stages.falsify import Screening
 from hvf.stages.fit import comparisons, describe
 from hvf.stages.postcheck import Verdict
-from hvf.stages.run import Failure, Run, Work, tallied
+from hvf.stages.run import Failure, Job, Run, Work, tallied
 
 CLASSES, FLIPS = 4, 8
 """How many of the closest classes, and how many signals, are tried."""
@@ -69,7 +69,7 @@ def flipped_signs(
     if not classes:
         return ()
     tolerance = run.study.settings.tolerance
-    jobs = [(each, each.problem, (screenings[each.name].optima[0], tolerance)) for each in classes]
+    jobs = [Job(each, each.problem, (screenings[each.name].optima[0], tolerance)) for each in classes]
     found = run.per_class("signs", Flipped, jobs, partial(_try_flips, run, screenings))
     for name in closest:
         work = found[name]

@@ -1,14 +1,13 @@
 """The statistics of a class's posterior, and a posterior cut down to little more than those."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
 from hvf.inference.sample import resample
 from hvf.language.expressions import Expr, evaluate
 from hvf.likelihood.problem import ModelClass
-from hvf.stages.posterior import summary
+from hvf.stages.posterior import Statistics, summary
 from hvf.stages.weighing import Weighing
 
 THINNED_POINTS = 16
@@ -18,7 +17,7 @@ THINNED_POINTS = 16
 class Summaries:
     """``statistics`` are of each sampled parameter, and of each derived one."""
 
-    statistics: dict[str, dict[str, Any]]
+    statistics: dict[str, Statistics]
     mean_log_likelihood: float
 
 

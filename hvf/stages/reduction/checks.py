@@ -22,7 +22,7 @@ from hvf.running.objective import Scorer
 from hvf.stages.falsify import Screening
 from hvf.stages.reduction.basis import TOLERANCE, ReducibleClass
 from hvf.stages.reduction.points import Points
-from hvf.stages.run import Failure, Run, Work
+from hvf.stages.run import Failure, Job, Run, Work
 from hvf.stages.weighing import Weighing
 from hvf.stopping import ClassFailed
 
@@ -140,7 +140,7 @@ class Reduction:
 
         states = {name: self._bases[name] for name in points}
         jobs = [
-            (s.reducible.model_class, s.reducible.problem, (s.reducible.need, s.last, points[name]))
+            Job(s.reducible.model_class, s.reducible.problem, (s.reducible.need, s.last, points[name]))
             for name, s in states.items()
         ]
         checks = self._run.per_class(f"full solves ({where})", Check, jobs, work)

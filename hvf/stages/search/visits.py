@@ -13,7 +13,7 @@ from hvf.models.records import Interpolation
 from hvf.running.objective import Scorer
 from hvf.stages.interpolation import interpolated
 from hvf.stages.reduction.checks import Reduction
-from hvf.stages.run import Run, Work
+from hvf.stages.run import Job, Run, Work
 from hvf.stages.search import waves
 from hvf.stages.search.switched import Switched
 from hvf.stages.search.waves import FitOrder, Fitted, Likelihood, Weighable, Weighed, WeighOrder
@@ -150,7 +150,7 @@ class Visitor:
         """A wave that failed as a whole is left out."""
         by_name = {shared.model_class.name: shared for shared in groups}
         orders = {name: order(shared.problem, groups[shared]) for name, shared in by_name.items()}
-        jobs = [(each.model_class, each.problem, (kind.__name__, orders[name])) for name, each in by_name.items()]
+        jobs = [Job(each.model_class, each.problem, (kind.__name__, orders[name])) for name, each in by_name.items()]
 
         def one(model_class: ModelClass, evaluator: Scorer) -> R:
             rng = self._random(groups[by_name[model_class.name]]).spawn(1)[0]
