@@ -171,8 +171,10 @@ def _savings(findings: Findings) -> float | None:
 def _members(findings: Findings) -> list[Member]:
     """The classes that stand, once they have probabilities."""
     selection, space = findings.selection, findings.study.space
-    if findings.search or selection is None:
-        return findings.search.members if findings.search else []
+    if findings.search:
+        return findings.search.members
+    if selection is None:
+        return []
     weighings = {name: selection.weighings[name] for name in sorted(selection.probabilities)}
     return [
         member_of(space[name], selection.probabilities[name][0], weighing)

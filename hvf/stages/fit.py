@@ -18,6 +18,10 @@ from hvf.results.parts import ChannelFit, Notice
 
 WILD_SAMPLE = 10.0
 """A sample that misses by this many times the noise, and by more than all others together, is likely a glitch."""
+LEAST_FOR_A_GLITCH = 20
+"""Among fewer samples, one may well miss by more than all the others."""
+BOUND_WIDTHS, BOUND_POINTS = (2 * Z_RANGE, 2 * Z_RANGE, 2.0, 0.5, 0.1), 9
+"""The lowest bound is sought along each noise axis in turn, at so many points within each of these distances."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +108,10 @@ def class_bound(problem: Problem, best: Array, batch: Batch, criterion: Criterio
         return np.where(np.isnan(bounds), np.inf, bounds)
 
     z = np.clip(best, -Z_RANGE, Z_RANGE)
-    for width in (2 * Z_RANGE, 2 * Z_RANGE, 2.0, 0.5, 0.1):
+    for width in BOUND_WIDTHS:
         for axis in problem.noise_axes:
-            line = np.tile(z, (9, 1))
-            line[:, axis] = np.clip(z[axis] + width * np.linspace(-1, 1, 9), -Z_RANGE, Z_RANGE)
+            line = np.tile(z, (BOUND_POINTS, 1))
+            line[:, axis] = np.clip(z[axis] + width * np.linspace(-1, 1, BOUND_POINTS), -Z_RANGE, Z_RANGE)
             z = line[at(line).argmin()]
     return float(at(z[None])[0])
 
@@ -117,7 +121,7 @@ def outlier_warnings(problem: Problem, batch: Batch) -> list[Notice]:
     for channel, (errors, _) in zip(problem.channels, problem.whiten(batch), strict=True):
         squared = errors[0] ** 2
         worst = int(squared.argmax())
-        lone = len(channel) >= 20 and squared[worst] > max(0.5 * squared.sum(), WILD_SAMPLE**2)
+        lone = len(channel) >= LEAST_FOR_A_GLITCH and squared[worst] > max(0.5 * squared.sum(), WILD_SAMPLE**2)
         if lone and channel.is_signal and channel.noise.family is GAUSSIAN:
             value = channel.measured[worst] / (channel.unit.factor if channel.unit else 1)
             row = (channel.source[1][channel.pick][worst] if channel.source else worst) + 1

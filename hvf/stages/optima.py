@@ -17,6 +17,7 @@ BULK = 1e-3
 ITERATIONS, COSTLY_ITERATIONS = 150, 12
 CLIMBS_COST = 24
 """In all, the climbs take about this many steps, of d + 5 simulations each."""
+DID_NOT_RUN_AGAIN = "Its best model did not run again. Raise `timeout`, or fix a solver that fails at random."
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def _run_again(likelihood: Budgeted, *models: Array) -> list[Peak]:
     """Best first."""
     values = likelihood(np.array(models))
     if not np.isfinite(values).any():
-        raise ClassFailed("Its best model did not run again. Raise `timeout`, or fix a solver that fails at random.")
+        raise ClassFailed(DID_NOT_RUN_AGAIN)
     return [Peak(models[k], float(values[k]), np.zeros(0)) for k in np.argsort(-values, kind="stable")]
 
 

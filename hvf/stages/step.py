@@ -8,6 +8,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.climb import Peak
 from hvf.inference.sample import Sample, resample
+from hvf.likelihood.problem import Problem
 from hvf.models import Status
 from hvf.running.objective import Scorer
 from hvf.running.queries import ObjectiveQuery
@@ -23,10 +24,12 @@ ROUGH, MOST_ROUGH = 0.05, 0.2
 """A prior draw is rough if a finer step moves it by this share of its error, and this share of them may be."""
 HOPELESS = 20
 """A model whose gap to its bound is this many times what a finer step could give is falsified at any step."""
-FOLLOWED, NEAR_THE_TOP = 32, 30.0
+FOLLOWED, ALWAYS_FOLLOWED, NEAR_THE_TOP = 32, 4, 30.0
 """Of this many optima, the first few and those this near the best are polished when the step changes."""
 SCATTER = 0.4
 """How much a finer step's effect on the log-likelihood may vary over the posterior."""
+EFFECT_POINTS, EFFECT_POINTS_PER_AXIS, EFFECT_BATCH = 16, 2, 8
+"""Points of the posterior that are run at a finer step, in whole batches: well over the terms of their regression."""
 
 
 def survey(evaluator: Scorer, z: Array) -> int:
@@ -71,7 +74,8 @@ def settle(
     def needed(level: int) -> int:
         nonlocal peaks, change
         if polish and level > first:
-            near = [p for k, p in enumerate(peaks[:FOLLOWED]) if k < 4 or p.value > peaks[0].value - NEAR_THE_TOP]
+            floor = peaks[0].value - NEAR_THE_TOP
+            near = [peak for k, peak in enumerate(peaks[:FOLLOWED]) if k < ALWAYS_FOLLOWED or peak.value > floor]
             peaks = evaluator.objective(level).climb(np.array([peak.z for peak in near])) or peaks
         answer = evaluator.halving(peaks[0].z[None], level)
         size, change, gain = answer.rows[0]
@@ -98,11 +102,17 @@ class StepEffect:
     slight: bool = True
 
 
+def step_effect_cost(problem: Problem) -> int:
+    """The most simulations that `step_effect` takes. Each point runs twice."""
+    return 2 * (EFFECT_POINTS + EFFECT_POINTS_PER_AXIS * problem.dimension) if problem.forward.stepped else 0
+
+
 def step_effect(evaluator: Scorer, sample: Sample, level: int, weights: Array) -> StepEffect:
     if not evaluator.problem.forward.stepped:
         return StepEffect()
     dimension = sample.z.shape[1]
-    z = sample.z[resample(sample.weights, 8 * (2 + dimension // 4) if dimension else 1)]
+    count = (EFFECT_POINTS + EFFECT_POINTS_PER_AXIS * dimension) // EFFECT_BATCH * EFFECT_BATCH
+    z = sample.z[resample(sample.weights, count if dimension else 1)]
     gains = np.nan_to_num(evaluator.halving(z, level, weights).rows[:, 2], nan=0.0, neginf=0.0, posinf=0.0)
     # Most of the scatter is a tilt, which shifts the parameters and not the evidence. Regression takes it out.
     basis = np.column_stack([np.ones(len(z)), z - sample.weights @ sample.z])

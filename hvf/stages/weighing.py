@@ -22,10 +22,10 @@ from hvf.stages.circles import CIRCLE_COST, circles, unwrapped
 from hvf.stages.falsify import Screening, prior_draws, prior_scores
 from hvf.stages.fit import describe
 from hvf.stages.lost import check_lost
-from hvf.stages.optima import Optima, optima, optima_cost
+from hvf.stages.optima import DID_NOT_RUN_AGAIN, Optima, optima, optima_cost
 from hvf.stages.posterior import Posterior
 from hvf.stages.run import Run, Work, tallied
-from hvf.stages.step import TOLERANCE, StepEffect, settle, step_effect
+from hvf.stages.step import TOLERANCE, StepEffect, settle, step_effect, step_effect_cost
 from hvf.stopping import ClassFailed
 
 LEAST_SURVIVORS = 20
@@ -136,12 +136,12 @@ class _Weigher:
     @property
     def spare(self) -> float:
         """What is left for an estimate, which the check of the step and the search for the optima must follow."""
-        check = _step_check_cost(self.problem) if self._affords_step_check else 0
+        check = step_effect_cost(self.problem) if self._affords_step_check else 0
         return self.left - check - self._reserve(optima_cost(self.problem.dimension) + CIRCLE_COST)
 
     @property
     def _affords_step_check(self) -> bool:
-        return _step_check_cost(self.problem) <= RESERVED_SHARE * self.budget
+        return step_effect_cost(self.problem) <= RESERVED_SHARE * self.budget
 
     def _reserve(self, cost: int) -> int:
         return int(min(cost, RESERVED_SHARE * self.budget))
@@ -206,9 +206,7 @@ class _Weigher:
             peak for z in (probable, self.known[0]) for peak in climb_by_record(objective.by_record, z[None], reach)
         ]
         if not peaks:
-            raise ClassFailed(
-                "Its best model did not run again. Raise `timeout`, or fix a solver that fails at random."
-            )
+            raise ClassFailed(DID_NOT_RUN_AGAIN)
         highest = max(peak.value for peak in peaks)
         return Optima(next(peak for peak in peaks if peak.value > highest - SAME_FIT), probable)
 
@@ -287,11 +285,6 @@ class _Weigher:
         if settings.method != "auto":
             return "Use `method: auto`" + (", with a larger `budget`." if settings.budget else ".")
         return "Raise the `budget`." if settings.budget else "Narrower priors or fewer parameters would help."
-
-
-def _step_check_cost(problem: Problem) -> int:
-    """The most simulations that `step_effect` takes."""
-    return 32 + 4 * problem.dimension if problem.forward.stepped else 0
 
 
 def _trimmed(sample: Sample) -> Sample:

@@ -66,11 +66,11 @@ class _Searcher:
         found = self._stage_one(pilots)
         self._take_terms(found, 1.0)
         finalists = Finalists(tuple(pilots))
-        for last in reversed(range(ROUNDS) if self._atlas.ranked() else ()):
+        for rounds_left in reversed(range(ROUNDS) if self._atlas.ranked() else ()):
             self._explore()
             finalists = choose(self._atlas)
             found = self._stage_one([*finalists.needed, *finalists.empty])
-            if not last or not self._take_terms(found, SAME_FACTOR):
+            if not rounds_left or not self._take_terms(found, SAME_FACTOR):
                 break
         judged = [point for point in finalists.empty if self._space.name(point) in found.fitted]
         names = [self._space.name(point) for point in (*finalists.needed, *judged)]

@@ -103,7 +103,7 @@ def _best_starts(likelihood: Objective, starts: list[Array], rng: np.random.Gene
     z, value = _best_of(likelihood, starts)
     failed = np.flatnonzero(~np.isfinite(value))
     if failed.size:
-        draws = [0 * z[k] + rng.standard_normal((LAST_DRAWS, z.shape[1])) for k in failed]
+        draws = [np.where(np.isnan(z[k]), np.nan, rng.standard_normal((LAST_DRAWS, z.shape[1]))) for k in failed]
         z[failed], value[failed] = _best_of(likelihood, draws)
     return z, value
 
