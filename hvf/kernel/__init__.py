@@ -3,9 +3,9 @@
 from hvf.kernel.drives import Drive
 from hvf.kernel.integration import integrate, slopes
 from hvf.kernel.interpreter import interpret
-from hvf.kernel.methods import Methods
 from hvf.kernel.readout import Filter, Finish, Readout
 from hvf.kernel.roots import guard_roots
+from hvf.kernel.stepper import Stepper
 from hvf.kernel.system import Input, Method, State, System, needed, substituted
 from hvf.kernel.timeline import Timeline
 
@@ -15,9 +15,9 @@ __all__ = [
     "Finish",
     "Input",
     "Method",
-    "Methods",
     "Readout",
     "State",
+    "Stepper",
     "System",
     "Timeline",
     "guard_roots",

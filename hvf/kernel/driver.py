@@ -91,10 +91,25 @@ def driver(lanes: int, target: Target) -> str:
                 output, sample = entry.sample(index)
                 place = word(entry.recipe(output), "start") + sample
                 entry.history.store(entry.output_slots.load(vector, output), place)
-            entry.run("advance", node, first_step, stop_step)
+            with code.when(_any_left(entry)):
+                entry.run("advance", node, first_step, stop_step)
         with code.when(stop_node.test("==", nodes)), code.loop(0, entry.count("outputs")) as output:
             _finish(entry, entry.recipe(output), treat)
     return module(code)
+
+
+def _any_left(entry: _Entry) -> Value:
+    """Whether any state of any lane is still a number. Sets that blow up are retried together, at very fine steps."""
+    code, count = entry.code, entry.count("states")
+
+    def numbers(index: Value | int) -> Value:
+        state = entry.state_slots.load(entry.vector, index)
+        return code.assign(Type(f"i{entry.lanes}"), f"bitcast {state.test('==', state)} to i{entry.lanes}")
+
+    found = [numbers(0)]
+    with code.loop(1, found[0].test("==", 0).select(count, 1), carried=found) as index:
+        found[0] = found[0] | numbers(index)
+    return found[0].test("!=", 0)
 
 
 def _finish(entry: _Entry, recipe: Value, treat: Value) -> None:

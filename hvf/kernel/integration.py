@@ -38,7 +38,7 @@ def integrate(
 ) -> list[Array]:
     """Simulate parameter sets ``[n, d]`` with the steps of a level, giving ``[n, samples]`` per output.
 
-    `Methods` says which ``method`` suits. A ``readout`` says what is wanted of each output.
+    A `Stepper` chooses the ``method``. A ``readout`` says what is wanted of each output.
 
     A set's result depends on its parameters alone, bit for bit. Any number of threads may call this at once.
     Raises `Stopped` soon after the run that this thread works for is stopped.

@@ -12,17 +12,14 @@ from hvf.kernel import (
     Drive,
     Finish,
     Input,
-    Methods,
     Readout,
     State,
+    Stepper,
     System,
     Timeline,
     guard_roots,
-    integrate,
-    slopes,
     substituted,
 )
-from hvf.kernel.integration import has_slopes
 from hvf.language.expressions import TIME, ZERO, Expr, substitute, substitute_all, symbol, walk
 from hvf.language.reverse import Slopes, summed
 from hvf.models import Gauge, Model, Prediction, Runner, Simulator
@@ -171,8 +168,8 @@ class KernelSimulator(Simulator):
         return self._plan.timeline.steps(level) if self.states else 0
 
     @cached_property
-    def _methods(self) -> Methods:
-        return Methods(self._system, self._plan.timeline)
+    def _stepper(self) -> Stepper:
+        return Stepper(self._system, self._plan.timeline)
 
     @property
     def can_finish(self) -> bool:
@@ -186,7 +183,7 @@ class KernelSimulator(Simulator):
     def run(self, values: Values, count: int, level: int, readout: Readout | None = None) -> Prediction:
         own = _by_kernel_name(values)
         parameters = self._parameters(own, (source(own, count) for source in self.derived), count)
-        results = integrate(self._system, self._plan.timeline, parameters, level, self._methods.at(level), readout)
+        results = self._stepper.integrate(parameters, level, readout)
         if len(results) > len(self.outputs):
             crossed = results.pop()[:, 0] != 0
             for result in results:
@@ -194,17 +191,16 @@ class KernelSimulator(Simulator):
         return Prediction(dict(zip(self.record.times, results, strict=True)))
 
     def has_gradient(self, level: int) -> bool:
-        compiled = has_slopes(self._system, self._plan.timeline, level, self._methods.at(level))
-        return compiled and all(source.has_gradient() for source in self.derived)
+        return self._stepper.has_slopes(level) and all(source.has_gradient() for source in self.derived)
 
     def gradient(self, values: Values, count: int, level: int, by_output: Mapping[str, Array]) -> Slopes:
-        system, timeline = self._plan
+        system = self._plan.system
         own = _by_kernel_name(values)
         given = [by_output[name] for name in self.record.times]
-        given += [np.zeros(1)] * (len(system.outputs) - len(given))  # for the output that watches the roots
+        given += [np.zeros((count, 1))] * (len(system.outputs) - len(given))  # for the output that watches the roots
         derived = [source.linearised(own, count) for source in self.derived]
         parameters = self._parameters(own, (each.values for each in derived), count)
-        table = slopes(self._system, timeline, parameters, level, given, self._methods.at(level))
+        table = self._stepper.slopes(parameters, level, given)
         found = dict(zip(system.parameters, table.T, strict=True))
         found = summed([found, *(each.pulled_back(found) for each in derived)])
         return {name: found[_kernel_name(name)] for name in values if _kernel_name(name) in found}

@@ -6,7 +6,7 @@ from scipy import signal
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
-from hvf.kernel import Drive, Method, Methods, Timeline, integrate
+from hvf.kernel import Drive, Method, Stepper, Timeline, integrate
 from tests.kernel.systems import chain, system
 
 TIME = np.arange(60) * 0.1
@@ -76,18 +76,18 @@ def test_a_chain_is_scipys_and_a_set_depends_on_no_other(storeys):
     ids=["power", "product", "quotient", "time", "limit", "delay", "memory"],
 )
 def test_what_is_not_linear_takes_runge_kutta_steps(other):
-    assert Methods(other, driven(outputs=1)).at(20) is not Method.EXACT
+    assert Stepper(other, driven(outputs=1)).methods(20)[-1] is not Method.EXACT
 
 
 def test_uneven_nodes_take_runge_kutta_steps():
     uneven = Timeline([Drive(TIME, LOAD)], [TIME[:-1] + 0.03] * 2, 0.0, True)
-    assert Methods(OSCILLATOR, driven()).at(0) is Method.EXACT
-    assert Methods(OSCILLATOR, uneven).at(20) is Method.CLASSICAL
+    assert Stepper(OSCILLATOR, driven()).methods(0)[-1] is Method.EXACT
+    assert Stepper(OSCILLATOR, uneven).methods(20)[-1] is Method.CLASSICAL
 
 
 def test_a_tall_chain_turns_to_exact_steps_only_at_a_fine_level():
-    methods = Methods(chain(30), driven())
-    assert (methods.at(0), methods.at(6)) == (Method.CLASSICAL, Method.EXACT)
+    stepper = Stepper(chain(30), driven())
+    assert (stepper.methods(0)[-1], stepper.methods(6)[-1]) == (Method.CLASSICAL, Method.EXACT)
 
 
 @pytest.mark.parametrize("digits", [7, 8, 9])
@@ -95,5 +95,5 @@ def test_rounded_times_do_not_distort_the_steps(digits):
     time = (np.arange(240) / 120).round(digits)
     timeline = Timeline([], [time], 0.0, True)
     free = system("k", [], {"x": ("1", "v"), "v": ("0", "-k * x")}, ["x"])
-    found = integrate(free, timeline, np.array([[900.0]]), 4, Methods(free, timeline).at(4))[0][0]
+    found = integrate(free, timeline, np.array([[900.0]]), 4, Stepper(free, timeline).methods(4)[-1])[0][0]
     assert found == pytest.approx(np.cos(30 * time), abs=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from hvf.kernel import Drive, Method, Methods, Timeline, integrate, integration, runge_kutta
+from hvf.kernel import Drive, Method, Stepper, Timeline, integrate, integration, runge_kutta, slopes
 from tests.kernel.systems import building, shaking, system
 
 TIME = np.arange(101) * 0.02
@@ -58,6 +58,21 @@ def test_a_stiff_element_at_a_step_that_classical_stages_cannot_take(law, limit,
 
 
 def test_only_inner_states_relax_and_only_at_fine_levels():
-    methods = Methods(oscillator(LAWS["lugre"][0]), SHAKEN)
-    assert (methods.at(2), methods.at(3)) == (Method.CLASSICAL, Method.RELAXING)
-    assert Methods(building(2), shaking()).at(9) is Method.CLASSICAL
+    stepper = Stepper(oscillator(LAWS["lugre"][0]), SHAKEN)
+    assert (stepper.methods(2)[-1], stepper.methods(3)[-1]) == (Method.CLASSICAL, Method.RELAXING)
+    assert Stepper(building(2), shaking()).methods(9)[-1] is Method.CLASSICAL
+
+
+def test_only_the_sets_that_overflow_take_relaxing_stages():
+    equations, sets = oscillator(LAWS["lugre"][0]), np.array([[3e4], [30.0], [1e5]])
+    stepper, weights = Stepper(equations, SHAKEN), [np.ones((3, len(TIME)))]
+    for row, method in enumerate([Method.RELAXING, Method.CLASSICAL, Method.RELAXING]):
+        assert np.array_equal(stepper.integrate(sets, 3)[0][row], integrate(equations, SHAKEN, sets, 3, method)[0][row])
+        assert stepper.slopes(sets, 3, weights)[row] == slopes(equations, SHAKEN, sets, 3, weights, method)[row]
+
+
+def test_a_batch_goes_on_while_any_state_is_a_number():
+    equations = system("a", [], {"x": ("sqrt(a)", "0"), "y": ("0", "1")}, ["x", "y"])
+    x, y = integrate(equations, Timeline([], [TIME, TIME], 0.0, True), -np.ones((1, 1)), 0)
+    assert np.isnan(x).all()
+    assert y[0] == pytest.approx(TIME)
