@@ -126,12 +126,13 @@ class HalvingQuery(Query):
 
     def rows(self, problem: Problem, batch: Batch) -> Array:
         weights = problem.weights(self.weights)
-        rows = np.empty((len(batch.status), 3))
+        rows = np.full((len(batch.status), 3), np.nan)
         coarse = problem.whiten(batch)
         before = problem.score(batch, whitened=coarse).log_likelihood(weights)
         rows[:, 0] = np.sqrt(sum(w * squares(errors) for w, (errors, _) in zip(weights, coarse, strict=True)))
-        for level in np.unique(batch.level):
-            sets = np.flatnonzero(batch.level == level)
+        ran = batch.status == Status.OK  # the others have been retried already, at great cost
+        for level in np.unique(batch.level[ran]):
+            sets = np.flatnonzero(ran & (batch.level == level))
             reference = reference_level(problem.forward, int(level))
             finer = problem.simulate(of_sets(batch.values, sets), len(sets), reference)
             fine = problem.whiten(finer)
