@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.inference.distributions import special
 from hvf.inference.families import LOG_ROOT_TWO_PI, Family
-from hvf.inference.priors import special
 
 Kind = Literal["likelihood", "residuals", "chi_square"]
 Correction = Literal["benjamini_hochberg", "bonferroni", "sidak"]

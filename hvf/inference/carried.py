@@ -9,7 +9,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.inference.priors import Dependent, Distribution, LogNormal, LogUniform, Normal, special
+from hvf.inference.distributions import Dependent, Distribution, LogNormal, LogUniform, Normal, special
 from hvf.inference.sample import effective_size, moments, quantiles
 
 FITTED_SCORES = np.linspace(-2.5, 2.5, 41)

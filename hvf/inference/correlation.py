@@ -3,7 +3,7 @@
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import special
+from hvf.inference.distributions import special
 
 LAGS = 20
 ROUNDING = 0.02

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import special
+from hvf.inference.distributions import special
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 TINY = 1e-300

@@ -6,7 +6,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.correlation import LAGS, independent_squares, smoothness, whiteness
-from hvf.inference.priors import special
+from hvf.inference.distributions import special
 
 LEVEL = 0.01
 """The share of true models that fail each test, over all the channels that take it."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.inference.distributions import special
 from hvf.inference.families import squares
-from hvf.inference.priors import special
 from hvf.inference.target import Likelihood
 
 LEAST_ACCEPTANCE = 0.05

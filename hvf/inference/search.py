@@ -6,7 +6,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.climb import Peak, climb, distinct, usual_cost
-from hvf.inference.priors import Z_RANGE, special
+from hvf.inference.distributions import special
+from hvf.inference.priors import Z_RANGE
 from hvf.inference.target import Target, expect
 
 

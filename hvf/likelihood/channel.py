@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.inference.priors import Distribution
+from hvf.inference.distributions import Distribution
 from hvf.language.expressions import Expr
 from hvf.language.units import Dimension, Unit
 from hvf.likelihood.noise import Lags, Noise

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.inference.priors import Dependent, Distribution, Parameter, Prior, special
+from hvf.inference.distributions import Dependent, Distribution, special
+from hvf.inference.priors import Parameter, Prior
 from hvf.language.expressions import Expr, evaluate, substitute
 
 DRAWS = 2048

@@ -9,7 +9,8 @@ import numpy as np
 from hvf.arrays import Array, Values
 from hvf.inference.blocks.layout import Blocks
 from hvf.inference.bounds import Criterion, log_adjusted_p
-from hvf.inference.priors import Normal, Parameter, Prior
+from hvf.inference.distributions import Normal
+from hvf.inference.priors import Parameter, Prior
 from hvf.language.expressions import Expr
 from hvf.language.units import Dimension
 from hvf.likelihood.channel import Channel

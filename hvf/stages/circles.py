@@ -8,7 +8,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.budget import Budgeted
-from hvf.inference.priors import Parameter, Prior, Uniform
+from hvf.inference.distributions import Uniform
+from hvf.inference.priors import Parameter, Prior
 from hvf.inference.sample import Sample, resample
 
 TURNS, ROUNDING = (2 * math.pi, 360.0), 0.01

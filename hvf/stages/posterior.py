@@ -8,7 +8,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.blocks.layout import Blocks
-from hvf.inference.priors import Prior, special
+from hvf.inference.distributions import special
+from hvf.inference.priors import Prior
 from hvf.inference.sample import Sample, moments, quantiles
 from hvf.inference.symmetry.parts import LikeParts
 from hvf.results.parts import Notice

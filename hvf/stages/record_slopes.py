@@ -7,7 +7,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference.climb import inwards
 from hvf.inference.correlation import whiteness
-from hvf.inference.priors import special
+from hvf.inference.distributions import special
 from hvf.running.objective import Scorer
 from hvf.stages.slopes import STEP, errors_near, linearised
 

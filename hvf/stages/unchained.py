@@ -12,7 +12,8 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference.climb import Peak
-from hvf.inference.priors import Prior, special
+from hvf.inference.distributions import special
+from hvf.inference.priors import Prior
 from hvf.inference.sample import Sample
 from hvf.inference.target import Likelihood
 from hvf.study.finding.prior import NextUp

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import Dependent, Parameter, Prior
+from hvf.inference.distributions import Dependent
+from hvf.inference.priors import Parameter, Prior
 from hvf.likelihood.problem import Problem
 from hvf.results.parts import Notice, PriorEffect
 from hvf.stages.weighing import Weighing

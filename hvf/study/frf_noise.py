@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from hvf.arrays import Array
+from hvf.inference.distributions import LogNormal
 from hvf.inference.families import FAMILIES
-from hvf.inference.priors import LogNormal, Parameter
+from hvf.inference.priors import Parameter
 from hvf.language.expressions import number, symbol
 from hvf.likelihood.noise import Noise
 from hvf.likelihood.observations.frf import FrfChannel

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from hvf.inference.priors import Dependent, Distribution, Gamma, LogNormal, LogUniform, Normal, Parameter, Uniform
+from hvf.inference.distributions import Dependent, Distribution, Gamma, LogNormal, LogUniform, Normal, Uniform
+from hvf.inference.priors import Parameter
 from hvf.language.expressions import ZERO, Expr
 from hvf.language.syntax import NAME
 from hvf.language.units import FREQUENCY, Unit

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import integrate, stats
 
+from hvf.inference.distributions import Normal
 from hvf.inference.landscape import Start
-from hvf.inference.priors import Normal, Parameter, Prior
+from hvf.inference.priors import Parameter, Prior
 from hvf.inference.search import search
 from hvf.inference.target import Slope
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hvf.inference.priors import Dependent, Prior
+from hvf.inference.distributions import Dependent
+from hvf.inference.priors import Prior
 from hvf.running.execute import Executor
 from hvf.running.objective import Scorer
 

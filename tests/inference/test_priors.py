@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hvf.inference.priors import Gamma, LogNormal, LogUniform, Normal, Parameter, Prior, Uniform
+from hvf.inference.distributions import Gamma, LogNormal, LogUniform, Normal, Uniform
+from hvf.inference.priors import Parameter, Prior
 
 PAIRS = [
     (Normal(2, 3), stats.norm(2, 3)),

@@ -9,8 +9,9 @@ from scipy import special, stats
 
 from hvf.inference.budget import Budgeted
 from hvf.inference.climb import Peak
+from hvf.inference.distributions import LogNormal, Normal, Uniform
 from hvf.inference.landscape import Landscape
-from hvf.inference.priors import LogNormal, Normal, Parameter, Prior, Uniform
+from hvf.inference.priors import Parameter, Prior
 from hvf.inference.sample import Sample
 from hvf.inference.symmetry.assignments import draw_assignment, log_permanent
 from hvf.inference.symmetry.fold import Fold

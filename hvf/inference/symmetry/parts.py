@@ -7,7 +7,8 @@ from enum import IntEnum
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import Parameter, Prior, Uniform
+from hvf.inference.distributions import Uniform
+from hvf.inference.priors import Parameter, Prior
 
 REACH = 7.9
 """A copy further than this into a prior's tail counts as outside it. `Parameter.standardise` ends at 8."""

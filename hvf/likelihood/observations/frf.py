@@ -10,7 +10,7 @@ import numpy as np
 from hvf.arrays import Array, Values
 from hvf.inference import patterns
 from hvf.inference.correlation import whiteness
-from hvf.inference.priors import Distribution, Normal
+from hvf.inference.distributions import Distribution, Normal
 from hvf.language.units import Unit
 from hvf.likelihood.channel import Abscissa, Channel, Pattern
 from hvf.likelihood.noise import Lags, as_complex, as_parts

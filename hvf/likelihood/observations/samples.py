@@ -10,7 +10,7 @@ import numpy as np
 
 from hvf.arrays import Array
 from hvf.inference import patterns
-from hvf.inference.priors import Distribution, Normal
+from hvf.inference.distributions import Distribution, Normal
 from hvf.language.expressions import Expr
 from hvf.likelihood.channel import Abscissa, Channel, Pattern
 from hvf.likelihood.observations.colour import EDGE, Colour, Spread

@@ -8,8 +8,8 @@ import numpy as np
 
 from hvf.arrays import Array, Values
 from hvf.inference import patterns
+from hvf.inference.distributions import Distribution, LogUniform, special
 from hvf.inference.families import GAUSSIAN
-from hvf.inference.priors import Distribution, LogUniform, special
 from hvf.language.expressions import Expr, substitute
 from hvf.likelihood.channel import Abscissa, Channel, Pattern
 from hvf.likelihood.observations import Observation

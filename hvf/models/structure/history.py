@@ -27,6 +27,8 @@ class History:
     def __init__(self, structure: "Structure", record: SeriesRecord, bindings: Mapping[str, Expr]) -> None:
         self.structure, self.record = structure, record
         self.names = for_kernel(record, bindings)
+        self.parameters = {name: self.names[name] for name in bindings}
+        """Without the inputs, which are 0 at rest."""
         self.points = structure.geometry.sensors
         self.given = [dof for dof in structure.sensors if dof not in structure.masses and dof not in self.points]
         self.readings = self._motions()
@@ -35,10 +37,10 @@ class History:
 
     def simulator(self) -> KernelSimulator:
         structure = self.structure
-        actions = {name: self._act(name) for name in sorted(structure.members)}
-        slowing = self._damp(structure.rayleigh, actions) if structure.rayleigh else {}
+        actions = [self._act(name) for name in sorted(structure.members)]
+        slowing = self._damp(structure.rayleigh) if structure.rayleigh else {}
         slowing = self._with_modal_damping(slowing)
-        inner = [state for action in actions.values() for state in action.states]
+        inner = [state for action in actions for state in action.states]
         states = self._released(inner) + self._accelerate(slowing)
         for dof in self.given:
             relative = self.readings[probe("relative_acceleration", dof)]
@@ -77,13 +79,13 @@ class History:
             self.links.add(axis, force)
         return action
 
-    def _damp(self, rayleigh: "Rayleigh", actions: Mapping[str, Action]) -> dict[str, Expr]:
+    def _damp(self, rayleigh: "Rayleigh") -> dict[str, Expr]:
         """Add the Rayleigh forces. The mass term acts between each mass and the support (eq. 15).
 
         Where no element joins the two, it is cheaper as each DOF's deceleration, and is returned so.
         """
         structure = self.structure
-        terms = RayleighTerms(structure.lumped(self.names, rayleigh), rayleigh.modes)
+        terms = RayleighTerms(structure.lumped(self.parameters, rayleigh), rayleigh.modes)
         if terms.substructure.names:
             self.derived.append(terms)
             factors = {name: symbol(name) for name in (MASS_TERM, STIFFNESS_TERM)}
@@ -92,7 +94,8 @@ class History:
         per_mass = self._bound(rayleigh.ratio) * factors[MASS_TERM]
         per_stiffness = self._bound(rayleigh.ratio) * factors[STIFFNESS_TERM]
         for name in sorted(rayleigh.elements):
-            for written, stiffness in zip(structure.members[name].axes, actions[name].stiffnesses, strict=True):
+            member = structure.members[name]
+            for written, stiffness in zip(member.axes, member.stiffnesses(self.parameters), strict=True):
                 axis = written.bound(self.names)
                 self.links.add(axis, per_stiffness * stiffness * axis.dot("velocity", self.readings))
         slowing: dict[str, Expr] = {}
@@ -111,7 +114,7 @@ class History:
         return slowing
 
     def _with_modal_damping(self, slowing: dict[str, Expr]) -> dict[str, Expr]:
-        modal = self.structure.modal(self.names)
+        modal = self.structure.modal(self.parameters)
         if modal is None:
             return slowing
         self.derived.append(modal)

@@ -22,7 +22,6 @@ class Action:
     """A member in motion: its force and its stiffness at rest along each axis, and its states, named as probes."""
 
     forces: tuple[Expr, ...]
-    stiffnesses: tuple[Expr, ...]
     states: tuple[State, ...]
 
 
@@ -57,8 +56,7 @@ class Member:
         local |= dict(zip(STRETCHES, stretches, strict=False))
         local |= dict(zip(RATES, rates, strict=False))
         forces = substitute_all([response.force for response in responses], local)
-        stiffnesses = tuple(response.stiffness for response in responses)
-        return Action(tuple(forces), stiffnesses, substituted(states, local))
+        return Action(tuple(forces), substituted(states, local))
 
     def stiffnesses(self, bindings: Mapping[str, Expr]) -> list[Expr]:
         """At rest, along each axis."""

@@ -8,7 +8,7 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.inference import patterns
 from hvf.inference.climb import Peak, climb, posterior
-from hvf.inference.priors import special
+from hvf.inference.distributions import special
 from hvf.inference.sample import resample
 from hvf.inference.search import search
 from hvf.likelihood.problem import Experiment, Problem

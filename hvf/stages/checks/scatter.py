@@ -8,7 +8,8 @@ from hvf.arrays import Array
 from hvf.inference.blocks.anchors import Anchors, followed
 from hvf.inference.blocks.layout import Blocks
 from hvf.inference.blocks.own import POSTERIOR, SEARCH_ITERATIONS, conditioned
-from hvf.inference.priors import Prior, special
+from hvf.inference.distributions import special
+from hvf.inference.priors import Prior
 from hvf.inference.sample import resample
 from hvf.likelihood.problem import Experiment, Problem
 from hvf.running.by_record import RecordTerms

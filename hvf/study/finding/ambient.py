@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import LogNormal, LogUniform, Normal, Parameter
+from hvf.inference.distributions import LogNormal, LogUniform, Normal
+from hvf.inference.priors import Parameter
 from hvf.likelihood.observations.cross_spectrum import CrossSpectrum, hermitian
 from hvf.likelihood.problem import Experiment
 from hvf.models.modal.found import ABOVE, BELOW, Sensors, Slot

@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import LogUniform, Normal, Parameter, Uniform
+from hvf.inference.distributions import LogUniform, Normal, Uniform
+from hvf.inference.priors import Parameter
 from hvf.likelihood.noise import as_complex
 from hvf.likelihood.observations.frf import FrfChannel
 from hvf.likelihood.problem import Experiment

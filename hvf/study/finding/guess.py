@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hvf.arrays import Array
-from hvf.inference.priors import Dependent, Distribution, LogUniform, Parameter, Prior, Uniform
+from hvf.inference.distributions import Dependent, Distribution, LogUniform, Uniform
+from hvf.inference.priors import Parameter, Prior
 from hvf.models.modal.found import ABOVE, BELOW, Sensors, Slot
 from hvf.study.finding.prior import MostlySmall, NextUp, ShapeEntry
 

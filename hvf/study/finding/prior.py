@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvf.arrays import Array, Values
-from hvf.inference.priors import Dependent, Prior, Width, special
+from hvf.inference.distributions import Dependent, Width, special
+from hvf.inference.priors import Prior
 
 FARTHEST = 6.0
 """In prior sd: where a start is put that lies at or beyond an end of its prior."""

@@ -8,7 +8,8 @@ import numpy as np
 from hvf.arrays import Array
 from hvf.data import Column
 from hvf.errors import Fault
-from hvf.inference.priors import Parameter, special
+from hvf.inference.distributions import special
+from hvf.inference.priors import Parameter
 from hvf.language.units import Dimension
 from hvf.models.records import SeriesRecord
 from hvf.models.table import Table
