@@ -35,7 +35,7 @@ class RecordQuery(Query):
     def subject(self, problem: Problem) -> Problem:
         return problem.finished(Wanted(sums=not self.features))
 
-    def rows(self, problem: Problem, batch: Batch) -> Array:
+    def columns(self, problem: Problem, batch: Batch) -> list[Array]:
         count = len(batch.status)
         weights = problem.weights(self.weights)
         bounds = None if self.criterion is None else problem.density_bounds(batch.values, self.criterion)
@@ -57,7 +57,7 @@ class RecordQuery(Query):
             features += scales
         terms = finite_or_impossible(terms)
         terms[:, (batch.status != Status.OK) & np.isfinite(terms).all(axis=0)] = -np.inf
-        return np.column_stack([terms.T, *features])
+        return [terms.T, *features]
 
 
 @dataclass(frozen=True, eq=False)

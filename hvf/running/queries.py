@@ -49,21 +49,19 @@ class Query:
         """The cheapest form of the problem that answers it."""
         return problem.finished(Wanted()) if isinstance(problem, Problem) else problem
 
-    def rows(self, problem: Any, batch: Batch) -> Array:
-        """``problem`` is what was simulated. A row that starts with a number that is not finite has failed."""
+    def columns(self, problem: Any, batch: Batch) -> list[Array]:
+        """``[n]`` or ``[n, k]`` each. ``problem`` is what was simulated. A set whose first is not finite has failed."""
         rows = np.hstack(batch.predicted)
         rows[~np.isfinite(rows).all(axis=1), 0] = np.nan
-        return rows
+        return [rows]
 
     def __call__(self, problem: Batched, z: Array) -> Answer:
         with np.errstate(all="ignore"):
             return self.answer(problem, problem.simulate(problem.values(z), len(z), self.level, self.retry))
 
     def answer(self, problem: Batched, batch: Batch) -> Answer:
-        rows = self.rows(problem, batch)
-        table = np.empty((len(rows), 2 + rows.shape[1]))
-        table[:, 0], table[:, 1], table[:, 2:] = batch.status, batch.level, rows
-        table[(batch.status == Status.OK) & ~np.isfinite(rows[:, 0]), 0] = Status.FAILED
+        table = np.column_stack([batch.status, batch.level, *self.columns(problem, batch)])
+        table[(batch.status == Status.OK) & ~np.isfinite(table[:, 2]), 0] = Status.FAILED
         return Answer(table, batch.complaints)
 
 
@@ -76,9 +74,9 @@ class ScoreQuery(Query):
     def subject(self, problem: Problem) -> Problem:
         return problem.finished(Wanted(sums=self.criterion is None))
 
-    def rows(self, problem: Problem, batch: Batch) -> Array:
+    def columns(self, problem: Problem, batch: Batch) -> list[Array]:
         scores = problem.score(batch, self.criterion)
-        return np.column_stack([scores.density, scores.jacobian, scores.log_p])
+        return [scores.density, scores.jacobian, scores.log_p]
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class ObjectiveQuery(Query):
     def subject(self, problem: Problem) -> Problem:
         return problem.finished(Wanted(sums=not self.features, total=self.criterion is None))
 
-    def rows(self, problem: Problem, batch: Batch) -> Array:
+    def columns(self, problem: Problem, batch: Batch) -> list[Array]:
         whitened = problem.whiten(batch)
         scores = problem.score(batch, whitened=whitened)
         weights = problem.weights(self.weights)
@@ -105,12 +103,13 @@ class ObjectiveQuery(Query):
             bounds = problem.density_bounds(batch.values, self.criterion)
             value = finite_or_impossible((scores.density - bounds).sum(axis=1))
         if not self.features:
-            return value[:, None]
+            return [value]
         features, scales = [], []
         for k, (channel, root) in enumerate(zip(problem.channels, np.sqrt(weights), strict=True)):
-            features.append(root * channel.features(batch.predicted[k], whitened[k][0], batch.values))
+            softened = channel.features(batch.predicted[k], whitened[k][0], batch.values)
+            features.append(softened if root == 1 else root * softened)
             scales.append(root * channel.scale_feature(scores.jacobian[:, k]) * (self.criterion is None))
-        return np.column_stack([value, *features, *scales])
+        return [value, *features, *scales]
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ class HalvingQuery(Query):
 
     copies = 4
 
-    def rows(self, problem: Problem, batch: Batch) -> Array:
+    def columns(self, problem: Problem, batch: Batch) -> list[Array]:
         weights = problem.weights(self.weights)
         rows = np.full((len(batch.status), 3), np.nan)
         coarse = problem.whiten(batch)
@@ -139,4 +138,4 @@ class HalvingQuery(Query):
             moves = (w * squares(new[0] - old[0][sets]) for w, new, old in zip(weights, fine, coarse, strict=True))
             rows[sets, 1] = np.sqrt(sum(moves))
             rows[sets, 2] = problem.score(finer, whitened=fine).log_likelihood(weights) - before[sets]
-        return rows
+        return [rows]
