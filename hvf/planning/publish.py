@@ -8,6 +8,7 @@ from hvf.likelihood.problem import ModelClass
 from hvf.planning.beliefs import from_posteriors, from_priors
 from hvf.planning.document import Plan, plan_json
 from hvf.planning.planner import Planner
+from hvf.prediction.document import Caution, repeated
 from hvf.prediction.no_answer import NoPrediction, NothingValidated
 from hvf.prediction.request import Limit, check_limit, lacks_input, refusal, unit_of
 from hvf.results.verdict import headline
@@ -48,6 +49,7 @@ def _check_inputs(model_class: ModelClass, output: str, candidates: Mapping[str,
 def plan_into(session: Session, limits: Sequence[Limit], priors: bool) -> Plan:
     """From the ``priors`` if asked, or if nothing is fitted. Raises `NothingValidated` or `NoPrediction`."""
     run, interpolation = session.run, None
+    cautions: list[Caution] = []
     session.folder.check_free(["plan.json"])
     priors = priors or not run.study.classes[0].problem.experiments
     if priors:
@@ -58,11 +60,13 @@ def plan_into(session: Session, limits: Sequence[Limit], priors: bool) -> Plan:
             error = NothingValidated if result.complete else NoPrediction
             raise error(f"{headline(result)} So there is nothing to plan with. To plan from the priors, give --priors.")
         beliefs, interpolation = from_posteriors(findings, result), findings.interpolation
+        cautions += repeated(result, [each.name for each in beliefs.classes])
     planners = [Planner(run, beliefs, name, limits, interpolation) for name in run.study.space.candidates]
     scores = {}
     for planner in planners:
         run.progress.stage(f"plan {planner.name}", len(beliefs.classes), 0, 0)
         scores[planner.name] = planner.best()
+        cautions += planner.cautions
         for belief in beliefs.classes:
             run.progress.finished(belief.name, False)
     plan = Plan(
@@ -71,7 +75,7 @@ def plan_into(session: Session, limits: Sequence[Limit], priors: bool) -> Plan:
         basis="priors" if priors else "posterior",
         classes={each.name: each.probability for each in beliefs.classes},
         candidates=dict(sorted(scores.items(), key=lambda item: item[1].merit, reverse=True)),
-        warnings=list(dict.fromkeys(caution for planner in planners for caution in planner.cautions)),
+        warnings=list(dict.fromkeys(cautions)),
     )
     session.folder.write("plan.json", plan_json(plan).encode())
     return plan

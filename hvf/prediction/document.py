@@ -1,12 +1,13 @@
 """A prediction as typed values, which are `predict.json` key for key. Values are in SI units."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from hvf.models.records import Use
+from hvf.results.result import StudyResult
 from hvf.storage.store import plain, to_json
 
 Side = Literal["size", "above", "below"]
@@ -106,13 +107,17 @@ class RecordForecast(Struct, frozen=True):
 
 
 class Fragility(Struct, frozen=True):
-    """At each level, the ``probability`` that a motion passes the limit, and its 90% band over the draws."""
+    """At each level, the ``probability`` that a motion passes the limit, and its 90% band over the draws.
+
+    It is ``tested`` if a record that was fitted or held out passed it too.
+    """
 
     side: Side
     value: float
     probability: list[float]
     q05: list[float]
     q95: list[float]
+    tested: bool = False
 
 
 class SuiteOutput(Struct, frozen=True):
@@ -155,6 +160,12 @@ class Caution(Struct, frozen=True, omit_defaults=True):
     class_name: str | None = field(name="class")
     message: str = ""
     record: str | None = None
+
+
+def repeated(result: StudyResult, names: Collection[str]) -> list[Caution]:
+    """The verdict's warnings that bear on these classes, and so on whatever is done with them."""
+    bearing = (each for each in result.warnings if each.class_name is None or each.class_name in names)
+    return [Caution(each.code, each.class_name, each.message) for each in bearing]
 
 
 class Forecast(Struct, frozen=True, kw_only=True):

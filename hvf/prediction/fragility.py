@@ -1,7 +1,7 @@
 """The classes' draws on a suite, pooled: peaks against intensity, and the probability of passing each limit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from hvf.language.units import Unit
 from hvf.prediction.contributors import Contributor
 from hvf.prediction.document import Caution, Fragility, SuiteForecast, SuiteOutput
 from hvf.prediction.ensemble import LEVELS, peaks_of
+from hvf.prediction.reach import Span
 from hvf.prediction.request import Limit, Request, outputs_for, shown, unit_of
 from hvf.prediction.suite import SuiteJob
 from hvf.stages.run import Run
@@ -33,6 +34,7 @@ class _Pooled:
 
     extremes: Array
     weights: Array
+    tested: Span | None
 
     def fragility(self, limit: Limit, shares: Array) -> Fragility:
         """Each draw has its own curve. For the band, its motions get the random ``shares`` of `_shares`."""
@@ -43,9 +45,11 @@ class _Pooled:
         weights = np.tile(self.weights, len(shares))
         low = _quantiles(seen.reshape(len(weights), -1), weights)[0]
         high = _quantiles((seen + unseen).reshape(len(weights), -1), weights)[-1]
-        return Fragility(limit.side, limit.value, *np.minimum([probability, low, high], 1.0).tolist())
+        probability, low, high = np.minimum([probability, low, high], 1.0).tolist()
+        is_tested = self.tested is not None and limit.passed(np.array([astuple(self.tested)])).item()
+        return Fragility(limit.side, limit.value, probability, low, high, is_tested)
 
-    def output(self, suite: Suite, unit: Unit | None, tested: float, limits: list[Fragility]) -> SuiteOutput:
+    def output(self, suite: Suite, unit: Unit | None, limits: list[Fragility]) -> SuiteOutput:
         peaks = _peaks(self.extremes)
         of_all_motions = peaks.reshape(-1, len(suite.levels))
         q05, q50, q95 = plain(_quantiles(of_all_motions, np.repeat(self.weights, len(suite.sizes))))
@@ -57,7 +61,7 @@ class _Pooled:
             q50=q50,
             q95=q95,
             by_motion=dict(zip(suite.sizes, medians, strict=True)),
-            tested_peak=plain(tested),
+            tested_peak=self.tested.peak if self.tested else None,
             limits=limits,
         )
 
@@ -88,9 +92,9 @@ def predict_suite(run: Run, chosen: Sequence[Contributor], name: str, request: R
     shares = _shares(len(suite.sizes), len(weights), run.random(classes[0], "motions"))
     found = {}
     for k, output in enumerate(outputs):
-        pooled = _Pooled(extremes[k], weights)
+        pooled = _Pooled(extremes[k], weights, drawn[0].tested.get(output))
         limits = [pooled.fragility(limit, shares) for limit in request.limits if limit.output == output]
-        found[output] = pooled.output(suite, unit_of(classes[0], output), drawn[0].tested[k], limits)
+        found[output] = pooled.output(suite, unit_of(classes[0], output), limits)
     return SuiteForecast(
         measure=suite.measure,
         unit=suite.unit.si if suite.unit else "",

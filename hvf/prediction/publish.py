@@ -7,7 +7,7 @@ import hvf
 from hvf.errors import InputError, clip, suggest
 from hvf.prediction import forecast, fragility
 from hvf.prediction.contributors import contributors
-from hvf.prediction.document import Caution, ClassShare, Forecast, forecast_json
+from hvf.prediction.document import Caution, ClassShare, Forecast, forecast_json, repeated
 from hvf.prediction.no_answer import NoPrediction, NothingValidated
 from hvf.prediction.request import Request, check, offered, records_for, refusal, suites_for
 from hvf.prediction.summary import summarise
@@ -142,7 +142,4 @@ def _standing(result: StudyResult, names: list[str]) -> list[Caution]:
         if entry.status != Status.VALIDATED:
             message = f"This class is {entry.status}, not validated. {entry.detail or ''}"
             found.append(Caution("not_validated", name, message.strip()))
-    for warning in result.warnings:
-        if warning.class_name is None or warning.class_name in names:
-            found.append(Caution(warning.code, warning.class_name, warning.message))
-    return found
+    return found + repeated(result, names)

@@ -1,6 +1,6 @@
 """One class's draws on a suite: every motion at every level, keeping only the extremes of each response."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,12 +24,12 @@ from hvf.study.suites import Suite
 class SuiteDraws:
     """``extremes[outputs, draws, motions, levels, 2]`` include the model's error, and are NaN where a draw failed.
 
-    ``tested[outputs]`` is the highest peak of each in the records that were fitted or held out, or NaN.
+    ``tested`` has the range of each output in the records that were fitted or held out, where they give one.
     """
 
     weight: float
     extremes: Array
-    tested: Array
+    tested: Mapping[str, Span]
 
     @property
     def count(self) -> int:
@@ -52,8 +52,7 @@ class SuiteJob:
         tested = self._tested(
             [each for each in self.contributor.model_class.experiments if each.record.use != "predict"]
         )
-        peaks = [tested[name].peak if name in tested else np.nan for name in self.outputs]
-        return SuiteDraws(self.contributor.weight, np.stack(by_motion, axis=2), np.array(peaks))
+        return SuiteDraws(self.contributor.weight, np.stack(by_motion, axis=2), tested)
 
     @cached_property
     def _motions(self) -> list[Experiment]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hvf.planning.document import Plan
 from hvf.prediction.document import Chance, Forecast, Fragility, LimitChance, OutputForecast, Statistics, Summary
 from hvf.prediction.ensemble import BANDS, UNSEEN
 from hvf.prediction.measured import TRANSFORMED
@@ -210,16 +211,16 @@ def _allowances(prediction: Forecast) -> list[str]:
     return lines
 
 
-def warnings(prediction: Forecast) -> list[str]:
+def warnings(answer: Forecast | Plan) -> list[str]:
     """Each once. Going beyond the data is the record's doing, so the most probable class speaks for all."""
     owners: dict[str, list[str]] = {}
     untested = set()
-    for warning in prediction.warnings:
+    for warning in answer.warnings:
         if warning.code == "extrapolation":
             if warning.record in untested:
                 continue
             untested.add(warning.record)
         names = owners.setdefault(warning.message, [])
-        if warning.class_name and len(prediction.classes) > 1 and warning.code != "classes_indistinguishable":
+        if warning.class_name and len(answer.classes) > 1 and warning.code != "classes_indistinguishable":
             names.append(warning.class_name)
     return [f"{wording.listed(names, 4)}: {message}" if names else message for message, names in owners.items()]

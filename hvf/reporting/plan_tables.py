@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hvf.planning.document import MOST_RISK, Plan, Score
+from hvf.reporting.forecast_tables import warnings
 from hvf.results.table import BLANK, Cell, ResultTable, number, tabled, words
 from hvf.results.wording import listed
 
@@ -13,6 +14,10 @@ SLIGHT_GAIN = 0.05
 
 
 def sentences(plan: Plan) -> list[str]:
+    return _advice(plan) + [f"Warning: {line}" for line in warnings(plan)]
+
+
+def _advice(plan: Plan) -> list[str]:
     name, best = next(iter(plan.candidates.items()))
     if not best.is_safe:
         return [f"No test is advised: each passes a limit with a probability over {MOST_RISK:.0%}. Offer milder ones."]
@@ -28,9 +33,6 @@ def sentences(plan: Plan) -> list[str]:
         lines = [f"{advice} Only {leader} stands, so the tests are ranked by what they tell of its parameters."]
     known = "the priors alone" if plan.basis == "priors" else "the data so far"
     lines.append(f"This rests on {known}, and holds if one of the classes is true.")
-    for warning in plan.warnings:
-        owner = f"{warning.class_name}: " if has_rivals else ""
-        lines.append(f"Warning: {owner}{warning.message}")
     return lines
 
 

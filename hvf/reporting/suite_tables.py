@@ -60,7 +60,7 @@ def fragility(prediction: Forecast) -> ResultTable:
     for place, suite, output in _outputs(prediction):
         for limit in output.limits:
             head = [*place, Cell(limit.side, event(place[1].text, limit, output.shown)), number(limit.value)]
-            beyond = _range(abs(limit.value), output)
+            beyond = words("" if limit.tested else BEYOND)
             for level, *chances in zip(suite.levels, limit.probability, limit.q05, limit.q95, strict=True):
                 rows.append([*head, _in_unit(level, suite.shown), *(number(each, ".2f") for each in chances), beyond])
     columns = {**_PLACE, "output": "", "side": "Limit", "limit": "", "level": _level_heading(prediction)}
@@ -76,11 +76,11 @@ def sentences(prediction: Forecast) -> list[str]:
         motions = counted(len(next(iter(suite.outputs.values())).by_motion), "motion")
         lines.append(f"Suite '{name}' has {motions} at {counted(len(suite.levels), 'level')}, on {suite.draws} draws.")
         for label, output in suite.outputs.items():
-            lines += [_even_odds(event(label, limit, output.shown), limit, suite, output) for limit in output.limits]
+            lines += [_even_odds(event(label, limit, output.shown), limit, suite) for limit in output.limits]
     return lines
 
 
-def _even_odds(asked: str, limit: Fragility, suite: SuiteForecast, output: SuiteOutput) -> str:
+def _even_odds(asked: str, limit: Fragility, suite: SuiteForecast) -> str:
     first = _first_at_half(limit.probability)
     if first and limit.probability[first] - limit.probability[first - 1] > MOST_RISE:
         below, above = (_in_unit(level, suite.shown).text for level in suite.levels[first - 1 : first + 1])
@@ -88,7 +88,7 @@ def _even_odds(asked: str, limit: Fragility, suite: SuiteForecast, output: Suite
     else:
         middle, low, high = (_where_half(curve, suite) for curve in (limit.probability, limit.q95, limit.q05))
         where = middle if low == high else f"{middle} (90% from {low} to {high})"
-    proviso = f", if the model holds {BEYOND}" if _range(abs(limit.value), output).text else ""
+    proviso = "" if limit.tested else f", if the model holds {BEYOND}"
     return f"Half the motions give {asked} where {suite.measure} is {where}{proviso}."
 
 

@@ -72,6 +72,25 @@ def test_the_correlation_factor_of_the_data_carries_over(plan, solve):
     assert plan(STUDY, *settings)["parameter_information"] == information(1)  # the same test again halves the variance
 
 
+def test_a_plan_repeats_that_the_data_push_against_a_prior(write, command):
+    first = {"inputs": {"x": {"values": X.tolist()}}, "outputs": {"y": {"values": (1.02 * X).tolist()}}}
+    settings = f"data.first={json.dumps(first)}", "parameters.a={uniform: {low: 0, high: 1}}", "noise.y.sigma=0.05"
+    words = "plan", write(STUDY), *(part for setting in settings for part in ("--set", setting)), "--jobs", 1
+    messages = {each["code"]: each["message"] for each in command(*words, "--json").json["warnings"]}
+    unsafe = " ".join(command(*words, "--limit", "y=1").stdout.split())
+    assert "No test is advised" in unsafe and messages["posterior_at_prior_edge"] in unsafe
+
+
+@pytest.mark.slow
+def test_a_response_that_no_step_resolves_is_warned_of(write, command):
+    """The rate changes sign at least 10,000 times between two samples, which no step follows."""
+    model = "model={kind: equations, states: {y: 0}, rates: {y: a * sign(sin(31416 * t^2))}, outputs: {y: y}}"
+    record = "data.next={use: candidate, dt: 1, inputs: {x: {values: [0, 0, 0]}}, measure: [y]}"
+    options = "--set", model, "--set", record, "--set", "noise.y.sigma=1e-5"
+    warnings = command("plan", write(STUDY), *options, "--json", "--jobs", 1).json["warnings"]
+    assert [each["code"] for each in warnings] == ["step_not_converged"]
+
+
 def test_the_strongest_amplitude_that_is_safe_is_advised(plan):
     found = plan(STUDY, "data.next.amplitudes=[1, 2, 4]", more=["--limit", "y=14"])
     risks = [2 * stats.norm.sf(14 / (3 * factor)) for factor in (1, 2, 4)]

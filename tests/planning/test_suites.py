@@ -96,6 +96,17 @@ def test_the_tested_range_is_that_of_the_fitted_record(study):
     assert "<caption>Classes</caption>" in hvf.run(study)._repr_html_()
 
 
+def test_a_pull_one_way_tests_no_limit_the_other_way(study):
+    pull = {"dt": 0.02, "inputs": {"ag": {"values": list(-T), "unit": "m/s^2", "interpolation": "linear"}}}
+    measured = response(-T) + 1e-5 * stats.norm.rvs(size=len(T), random_state=1)
+    loaded = hvf.load(study, {"data.test": pull | {"outputs": {"x": {"values": list(measured), "unit": "m"}}}})
+    half = measured.max() / 2
+    found = hvf.predict(loaded, limits=[f"x>{half}", f"x<{-half}", f"x={half}"], draws=20, jobs=1)
+    curves = found.document["suites"]["quakes"]["outputs"]["x"]["limits"]
+    assert {each["side"]: each["tested"] for each in curves} == {"above": True, "below": False, "size": True}
+    assert str(found).count("if the model holds beyond the tests") == 1
+
+
 @pytest.mark.parametrize(
     ("suite", "words"),
     [

@@ -42,7 +42,7 @@ def _fragility(axes: Axes, suite: SuiteForecast, name: str) -> Legend:
     output, levels = suite.outputs[name], np.divide(suite.levels, suite.shown[1])
     entries: Legend = {}
     for limit, colour in zip(output.limits, SERIES[1:], strict=False):
-        style = "-" if abs(limit.value) <= (output.tested_peak or 0) else "--"
+        style = "-" if limit.tested else "--"
         axes.fill_between(levels, limit.q05, limit.q95, color=colour, alpha=0.25, linewidth=0)
         line = axes.plot(levels, limit.probability, style, color=colour, marker="o", markersize=3)[0]
         entries[label(event(name, limit, output.shown), 30)] = line
