@@ -24,7 +24,7 @@ from hvf.arrays import Array
 
 EXAMPLE = Path(__file__).parents[1] / "studies" / "example-1"
 PRIORS = {"k1": (25e6, 2.5e6), "k2": (18e6, 2.5e6), "k3": (18e6, 2.5e6)}
-SEEDS, BUDGET, WORKERS, SLEEP = range(3), 500, 16, 0.2
+SEEDS, BUDGET, WORKERS, SLEEP = range(8), 500, 16, 0.2
 
 LOGGED = """
 import time
