@@ -60,6 +60,8 @@ class Channel:
     """Whether its values are one sensor's samples of the output of that name."""
     is_table: ClassVar[bool] = False
     """Whether its values are a flattened table, as a sigma for each then is."""
+    is_over_frequency: ClassVar[bool] = False
+    """Whether its values are the lines of a spectrum or an FRF."""
     takes_percent: ClassVar[bool] = False
     """Whether a bare percentage is a clear sigma for it."""
     may_be_thinned: ClassVar[bool] = True

@@ -43,12 +43,16 @@ FILTERED, ALIASED = "filtered", "aliased"
 
 @dataclass(frozen=True, eq=False)
 class PeriodogramRecord(Record):
-    """The expected periodogram of ``samples`` values of ``output``, ``dt`` apart, at ``bins / (samples * dt)`` Hz."""
+    """The expected periodogram of ``samples`` values of ``output``, ``dt`` apart, at ``bins / (samples * dt)`` Hz.
+
+    Those that are not ``plain`` are of the tapered record, and far from any peak. Nothing leaks into them.
+    """
 
     output: str
     dt: float
     samples: int
     bins: Array
+    plain: Array
 
     @property
     def width(self) -> int:

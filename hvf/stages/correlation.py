@@ -166,8 +166,8 @@ def _best_errors(evaluator: Scorer, screening: Screening, groups: list[Group]) -
         errors, slopes = group.stacked(model.errors, excess), group.stacked(model.slopes, excess)
         leverage = tempering.leverages(tempering.lines_of(slopes), whole) if len(whole) else np.zeros(group.length)
         white = all(whiteness(model.errors[k]) > CLEARLY_CORRELATED for k in group.members)
-        # An eighth of an FRF may hold a whole mode, and a fit without it says nothing of the errors.
-        in_blocks = len(whole) and evaluator.problem.channels[group.members[0]].noise.parts == 1
+        # An eighth of a band may hold a whole mode, and a fit without it says nothing of the errors.
+        in_blocks = len(whole) and not evaluator.problem.channels[group.members[0]].is_over_frequency
         by_blocks = tempering.block_factor(errors, slopes) if in_blocks else 1.0
         found.append(GroupErrors(tempering.lines_of(errors), leverage, white, by_blocks))
     return BestErrors(excess=excess, groups=found, **tallied(evaluator))

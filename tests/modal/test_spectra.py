@@ -131,3 +131,41 @@ def test_a_filtered_record_of_forced_modes_with_opposite_signs_has_the_density_o
     assert expected.min() > 0
     assert expected == pytest.approx(exact, rel=0.1, abs=0.03)  # but for the leakage
     assert np.isfinite(problem.score(problem.simulate({"w": np.array([9.0])}, 1, 0)).log_likelihood()[0])
+
+
+def clean_record(seed, count, power=0, third=0.0):
+    """Cut from a longer one, with noise at 1e-4. ``third`` is the participation of a further mode, at 6.5 Hz."""
+    rng = np.random.default_rng(seed)
+    s = 2j * np.pi * np.fft.rfftfreq(4 * count, DT)[:, None]
+    omega, zeta = np.append(OMEGA, 13 * np.pi), np.append(ZETA, 0.01)
+    response = (np.append(SHARES, third) * s**power / (s**2 + 2 * zeta * omega * s + omega**2)).sum(axis=1)
+    force = np.fft.rfft(rng.standard_normal(4 * count) * np.sqrt(1.5 / DT))
+    return np.fft.irfft(force * response)[:count] + 1e-4 * rng.standard_normal(count)
+
+
+CLEAN = "noise.y.sigma=1e-4", "data.ambient.spectrum.band=[0.1, 7.5]", "falsify.draws=200"
+
+
+@pytest.mark.parametrize(("quantity", "power"), [("displacement", 0), ("relative_acceleration", 2)])
+def test_the_quiet_lines_of_a_clean_record_do_not_err_together(load, quantity, power):
+    """The mean of 100 independent exponentials has an sd of 0.1."""
+    means = []
+    for seed in range(6):
+        model_class = load(study(clean_record(seed, 2000, power), quantity), *CLEAN).classes[0]
+        ratios = model_class.problem.channels[0].measured / predicted(model_class, w=9)[0]
+        means += [ratios[:100].mean(), ratios[-100:].mean()]
+    assert means == pytest.approx([1] * 12, abs=0.3)
+
+
+def test_a_faint_mode_shows_through_the_leakage_of_a_strong_one(solve):
+    assert solve(study(clean_record(0, 2000)), *CLEAN)["validated"] == ["model"]
+    lacking = solve(study(clean_record(0, 2000, third=0.2)), *CLEAN)["classes"]["model"]
+    assert lacking["reason"] == "spectrum_misfit"
+
+
+def test_a_mode_in_one_eighth_of_the_band_does_not_void_the_record(solve):
+    """This record's errors are slightly correlated. Its 111 lines still hold the frequency to about √(ζ/ωT) = 1.2%."""
+    text = study(clean_record(8, 300)).replace("2%", "zeta")
+    found = solve(text, *CLEAN, "parameters.zeta={lognormal: {mean: 2%, sd: 1%}}")["classes"]["model"]
+    assert found["channels"]["ambient"]["y"]["correlation_factor"] > 1
+    assert found["parameters"]["w"]["sd"] < 3 * 0.012 * 9

@@ -76,6 +76,7 @@ class FrfChannel(Channel):
     pick: Any = field(default_factory=lambda: slice(None))
 
     kind = "frf"
+    is_over_frequency = True
     is_signal = True
 
     @property

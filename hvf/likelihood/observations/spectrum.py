@@ -51,6 +51,7 @@ class Periodogram(Channel):
     lines: int = 1
 
     kind = "spectrum"
+    is_over_frequency = True
     noise_adds = False
 
     @property

@@ -7,8 +7,8 @@ from functools import cache
 from hvf.kernel import Input, System
 from hvf.language.expressions import ONE, TIME, ZERO, Expr, call, maximum, symbol
 
-INPUTS = "cos", "sin", "measured"
-"""Of the angle; and the ordinates that the deviances are of."""
+INPUTS = "cos", "sin", "measured", "plain"
+"""Of the angle; the ordinates that the deviances are of; and 1 at those that take leakage, or else 0."""
 LEAST_ALIASED = 1e-3
 """The least that the aliased density may be, as a share of the filtered one.
 
@@ -147,7 +147,7 @@ def _sums_over_lags(modes: list[_Mode], dt: Expr, samples: Expr) -> tuple[Expr, 
         amount, step = mode.amount(modes), mode.root.exp(dt)
         leak = amount * (mode.root.exp(dt * samples) - _Complex(ONE)) * _Complex(1 / samples)
         ahead, behind = (step / (z - step) for z in (turn, turn.conjugate))  # the conjugate pole, from the other side
-        own_leak = (leak * (ahead * ahead + behind * behind + (ahead + behind))).real
+        own_leak = symbol("plain") * (leak * (ahead * ahead + behind * behind + (ahead + behind))).real
         lags += amount.real + (amount * (ahead + behind)).real + own_leak
         leaked += own_leak * (mode.root.imag * dt < math.pi)
     return lags, leaked

@@ -28,7 +28,8 @@ class ModalPeriodogram(PeriodogramSimulator):
     def _lines(self) -> Timeline:
         angles = 2 * np.pi * self.record.bins / self.record.samples
         measured = self.deviances.measured if self.deviances else np.ones(len(angles))
-        drives = [Drive(angles, values, "hold") for values in (np.cos(angles), np.sin(angles), measured)]
+        inputs = np.cos(angles), np.sin(angles), measured, self.record.plain.astype(float)
+        drives = [Drive(angles, values, "hold") for values in inputs]
         return Timeline(drives, [angles] * 4, 0.0, stepped=False)
 
     @cached_property

@@ -16,6 +16,10 @@ TONE_SEARCH, TONE_NEIGHBOURS, LEAST_TONE_REACH = 0.01, 100, 3
 """A tone is sought within this share of its stated frequency, and set against so many lines on each side."""
 FILTER_EDGE, FILTER_DROP = 0.8, 10.0
 """Anti-alias filters pass up to about this share of half the sampling rate. One shows as a drop of this much."""
+FAR = 4 * LEAK_REACH
+"""From so many lines away, a tapered record leaks under 0.5% of what a plain one does."""
+SLIGHT_LEAK, CLEAR_LEAK = 0.02, 1.5
+"""Far leakage under this share of a line is harmless. So is any that moves all lines by under so many sd."""
 STEADY_BLOCKS, CLEAR_CHANGE = 4, 36.0
 """Lines are pooled only if no run of so many pools differs from the next by this χ², which is six sd."""
 
@@ -42,6 +46,22 @@ def coefficients(samples: Array, dt: float, tapered: bool) -> Array:
         inward = np.minimum(np.arange(count) + 0.5, np.arange(count)[::-1] + 0.5) / count
         window = np.sin(0.5 * np.pi * np.minimum(inward / RAMP, 1)) ** 2
     return np.fft.rfft(samples * window[:, None], axis=0) * np.sqrt(2 * dt / np.sum(window**2))
+
+
+def flooded(power: Array, bins: Array, samples: int) -> Array:
+    """Which ``bins`` of the plain periodogram would hold too much leakage from far peaks, by the tapered ``power``.
+
+    Such leakage comes from the jump between the record's ends. That is one random number, so however well its mean is
+    predicted, all those lines err together.
+    """
+    lines = np.arange(samples)
+    distances = np.minimum(lines, samples - lines)
+    both_sides, is_far = power[distances], distances > FAR
+    reaching = is_far / (2 * (samples * np.sin(np.pi * np.maximum(distances, 1) / samples)) ** 2)
+    leaked = np.fft.irfft(np.fft.rfft(both_sides) * np.fft.rfft(reaching), samples)[bins]
+    near = np.convolve(np.pad(both_sides, FAR, "wrap"), np.ones(2 * FAR + 1), "valid")[bins] / (2 * FAR + 1)
+    shares = leaked / (leaked + near)
+    return (shares > SLIGHT_LEAK) & (np.linalg.norm(shares) > CLEAR_LEAK)
 
 
 def tone_lines(values: Array, line: float) -> range:

@@ -38,8 +38,8 @@ LEAST_OWN_POWER = 1e-12
 class SpectrumTest(Test):
     """``lines`` are of the tapered record.
 
-    One output in one band, with no named input, also has its plain ``periodogram``. A `modal` model predicts that
-    exactly, however short the record is.
+    One output in one band, with no named input, also has a ``periodogram``: the plain one, but where leakage would
+    flood that. A `modal` model predicts it exactly, however short the record is.
     """
 
     record: DensityRecord | PeriodogramRecord
@@ -163,8 +163,11 @@ def read_spectrum(context: Context, name: str, record: Node, spec: RecordSpec) -
     if len(outputs) > 1 or len(bands) > 1 or list(node["exclude"]) or node["white"].entries:
         density = DensityRecord(name, spec.use, {}, tuple(outputs), bins * lines.spacing, {})
         return SpectrumTest(record, density, {}, outputs, lines, None)
-    wanted = PeriodogramRecord(name, spec.use, {}, next(iter(outputs)), dt, len(samples), bins)
-    periodogram = np.abs(fourier.coefficients(samples, dt, tapered=False)[bins, 0]) ** 2
+    power = np.abs(tapered[:, 0]) ** 2
+    plain = np.abs(fourier.coefficients(samples, dt, tapered=False)[:, 0]) ** 2
+    flooded = fourier.flooded(power, bins, len(samples))
+    periodogram = np.where(flooded, power[bins], plain[bins])
+    wanted = PeriodogramRecord(name, spec.use, {}, next(iter(outputs)), dt, len(samples), bins, ~flooded)
     return SpectrumTest(record, wanted, {}, outputs, lines, periodogram)
 
 
