@@ -61,6 +61,7 @@ class Query:
 
     def answer(self, problem: Batched, batch: Batch) -> Answer:
         table = np.column_stack([batch.status, batch.level, *self.columns(problem, batch)])
+        table = np.ascontiguousarray(table)  # the last bit of a sum along a row depends on the layout
         table[(batch.status == Status.OK) & ~np.isfinite(table[:, 2]), 0] = Status.FAILED
         return Answer(table, batch.complaints)
 
