@@ -160,16 +160,12 @@ class KernelSimulator(Simulator):
     def _plan(self) -> _Plan:
         return _planned(self.record, self.states, self.outputs)
 
-    @cached_property
-    def _system(self) -> System:
-        return _anonymous(self._plan.system)
-
     def steps(self, level: int) -> int:
         return self._plan.timeline.steps(level) if self.states else 0
 
     @cached_property
     def _stepper(self) -> Stepper:
-        return Stepper(self._system, self._plan.timeline)
+        return Stepper(_anonymous(self._plan.system), self._plan.timeline)
 
     @property
     def can_finish(self) -> bool:

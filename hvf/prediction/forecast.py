@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hvf.arrays import Array
+from hvf.arrays import Array, of_sets
 from hvf.likelihood.problem import Experiment
 from hvf.models.response import Response
 from hvf.prediction.contributors import Contributor, with_fresh
@@ -124,7 +124,7 @@ class _Job:
         self, evaluator: Evaluator, level: int, sets: Array, values: dict[str, Array], collectors: list[Collector]
     ) -> None:
         for rows in batches(evaluator.problem, self.count):
-            some = {name: value[rows] for name, value in values.items()}
+            some = of_sets(values, rows)
             for collector, histories in zip(collectors, batch_of(evaluator, sets[rows], level), strict=True):
                 collector.add(histories, some, rows)
             del histories  # a view, which would keep this batch in memory beside the next

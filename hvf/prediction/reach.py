@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.likelihood.problem import Experiment, ModelClass
 from hvf.models.records import SeriesRecord
 from hvf.models.response import Response
@@ -122,7 +122,7 @@ class Gauges:
 
     def _probes(self, experiment: Experiment, count: int) -> dict[str, Array]:
         """A parameter of the record's own that nothing has informed is at the middle of its prior."""
-        drawn = {name: value[:count] for name, value in self.values.items()}
+        drawn = of_sets(self.values, slice(count))
         return drawn | experiment.prior.transform(np.zeros((count, len(experiment.prior))), drawn)
 
     def _spans(self, experiment: Experiment, history: SeriesRecord, level: int) -> dict[str, Span]:

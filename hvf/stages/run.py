@@ -168,7 +168,8 @@ class Run:
         healths = {job.name: Health() for job in jobs}
         leaders = _leaders(jobs)
         expected = {job.name: usual(job.problem) for job in jobs}
-        workload = Workload(expected, self.progress.revised if announced else Progress().revised)
+        listener = self.progress if announced else Progress()
+        workload = Workload(expected, listener.revised)
 
         def one(job: Job) -> R | Failure:
             name = job.name
@@ -178,14 +179,13 @@ class Run:
                     healths[name].suspect = healths[leaders[name]].broken
                 tally = Tally(health=healths[name])
                 workload.start(name, tally)
-                result = self._work(stage, kind, job, work, _Watched(tally, workload, self.progress), announced)
+                result = self._work(stage, kind, job, work, _Watched(tally, workload, self.progress), listener)
                 workload.end(name, result.evaluations)
                 return result
             finally:
                 healths[name].settled.set()
 
-        if announced:
-            self.progress.stage(stage, len(jobs), sum(expected.values()), later)
+        listener.stage(stage, len(jobs), sum(expected.values()), later)
         ordered = sorted(jobs, key=lambda job: leaders[job.name] != job.name)
         results = dict(zip((job.name for job in ordered), self.executor.each(one, ordered), strict=True))
         self._end_stage(all(_is_final(result) for result in results.values()))
@@ -226,14 +226,13 @@ class Run:
         job: Job,
         work: Callable[[ModelClass, Scorer], R | Failure],
         watched: _Watched,
-        announced: bool,
+        listener: Progress,
     ) -> R | Failure:
         name, problem, memory = job.name, job.problem, self.memory
         seed = name, self.study.settings.seed
         key = fingerprint(stage, seed, (problem, job.depends_on))
         result: R | Failure | None = memory.load(key, kind, problem, self.is_crowded)
         self.executor.check()
-        listener = self.progress if announced else Progress()
         if result is not None:
             listener.finished(name, True)
             return result

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.language.expressions import ZERO, Expr, substitute_all, symbol
 from hvf.language.syntax import probe
 from hvf.models import Prediction
@@ -63,7 +63,7 @@ class MatrixHarmonic(MatrixSimulator):
         shape = count, len(places) + len(self._impedances), sources + len(self._impedances), len(s)
         found = np.full(shape, np.nan, dtype=complex)
         for projection, sets in self.projections(factors):
-            own = {name: value[sets] for name, value in values.items()}
+            own = of_sets(values, sets)
             found[sets] = self._receptance(projection, factors[sets], own, [int(place) - 1 for place in places], s)
         moved = with_attached(found[:, :, :sources], found[:, :, sources:], attached).swapaxes(0, 1)
         motions = dict(zip(places, moved, strict=False))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.language.reverse import Slopes, slopes_of
 from hvf.models import Prediction
 from hvf.models.eigen import Pairs, slopes_in_matrices
@@ -38,7 +38,7 @@ class MatrixModes(MatrixSimulator):
                 mu[k, : len(elastic)] = elastic
                 shapes[row, : len(elastic)] = (sensors @ found.vectors).T[free : free + wanted]
                 if self.losses:
-                    own = {name: value[[row]] for name, value in values.items()}
+                    own = of_sets(values, slice(row, row + 1))
                     vectors = found.vectors[:, free : free + wanted]
                     ratios[row, : len(elastic)] = self.losses.ratios(projection, factors[row], elastic, vectors, own)
             inverse = np.divide(1, mu, out=np.full_like(mu, np.nan), where=mu > 0)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.kernel import State, needed
 from hvf.language.expressions import ZERO, Expr, substitute_all, symbol
 from hvf.language.syntax import probe
@@ -39,7 +39,7 @@ class Superposition(MatrixSimulator):
         tables = [factors, *(columns(exprs, values, count) for exprs in self._damping)]
         for projection, sets in self.projections(factors):
             table = self._coefficients(projection, [Settings(*(each[k] for each in tables)) for k in sets])
-            given = {name: value[sets] for name, value in values.items()}
+            given = of_sets(values, sets)
             given |= {coefficient(k): column for k, column in enumerate(table.T)}
             for name, history in self._kernel(oscillators(projection)).run(given, len(sets), level).outputs.items():
                 outputs[name][sets] = history

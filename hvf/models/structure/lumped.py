@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hvf.arrays import Array, Values
+from hvf.arrays import Array, Values, of_sets
 from hvf.language.expressions import ZERO, Expr, evaluate
 from hvf.language.reverse import Slopes, slopes_of
 from hvf.models.eigen import Pairs, slopes_in_matrices
@@ -92,7 +92,7 @@ class Lumped:
         """The sets in runs whose matrices fit the memory."""
         size = max(1, BLOCK_NUMBERS // len(self.masses) ** 2)
         for first in range(0, count, size):
-            yield {name: value[first : first + size] for name, value in values.items()}, min(size, count - first)
+            yield of_sets(values, slice(first, first + size)), min(size, count - first)
 
     def squared_frequencies(self, values: Values, count: int) -> Array:
         """ω² ``[n, m]``, rising."""

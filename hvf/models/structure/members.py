@@ -19,7 +19,7 @@ Device = Element | Series | Bearing
 
 @dataclass(frozen=True)
 class Action:
-    """A member in motion: its force and its stiffness at rest along each axis, and its states, named as probes."""
+    """A member in motion: its force along each axis, and its states, named as probes."""
 
     forces: tuple[Expr, ...]
     states: tuple[State, ...]
